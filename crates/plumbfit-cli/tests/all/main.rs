@@ -1,0 +1,7 @@
+//! The `plumb` command, run as a user runs it.
+
+#![cfg(unix)]
+
+mod commands;
+mod common;
+mod reading;

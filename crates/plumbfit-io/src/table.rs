@@ -1,0 +1,71 @@
+//! One opened file, of any format.
+
+use std::{fmt::Display, io, panic};
+
+use plumbfit::{
+    Error, Note, Result,
+    source::{Parts, Positions, Request, Schema},
+};
+
+use crate::{
+    ReadOptions,
+    input::{Format, Input},
+    ipc::IpcTable,
+    parquet::ParquetTable,
+    text::TextTable,
+    workbook,
+};
+
+pub trait Table: Send {
+    fn schema(&self) -> &Schema;
+
+    fn expected_rows(&self) -> Option<u64>;
+
+    /// Whether the file shows what a column holds. One with only missing cells does not.
+    fn knows_kind(&self, _column: usize) -> bool {
+        true
+    }
+
+    /// Whether the names were made up, for want of a header.
+    fn lacks_header(&self) -> bool {
+        false
+    }
+
+    fn notes(&self) -> Vec<Note> {
+        Vec::new()
+    }
+
+    fn scan<'a>(self: Box<Self>, name: &'a str, request: &'a Request, positions: Positions) -> Result<Parts<'a>>;
+}
+
+pub fn open(input: Input, name: &str, options: &ReadOptions) -> Result<Box<dyn Table>> {
+    let unreadable = |error: io::Error| unreadable(name, &error);
+    let (input, format) = input.unwrap().map_err(unreadable)?;
+    if options.sheet.is_some() && format != Format::Workbook {
+        return Err(Error::data("--sheet was given, but this is not a workbook").at(name));
+    }
+    Ok(match format {
+        Format::Text => Box::new(TextTable::open(input, name, options)?),
+        Format::Parquet => Box::new(ParquetTable::open(input.into_disk().map_err(unreadable)?, name)?),
+        Format::ArrowFile => Box::new(IpcTable::file(input.into_disk().map_err(unreadable)?, name)?),
+        Format::ArrowStream => Box::new(IpcTable::stream(input.into_stream(), name)?),
+        Format::Workbook => Box::new(workbook::open(&input.into_disk().map_err(unreadable)?, name, options)?),
+    })
+}
+
+/// A failure to read. The decompressors report bad data as errors that no system call gave.
+pub fn unreadable(name: &str, error: &io::Error) -> Error {
+    if error.raw_os_error().is_some() { Error::io(name, error) } else { damaged(name, error) }
+}
+
+pub fn damaged(name: &str, why: impl Display) -> Error {
+    Error::data(format!("the file is cut off or damaged ({why}). Get a whole copy of it.")).at(name)
+}
+
+/// Runs another crate's decoder. On some damaged files they panic, which is then the file's fault too.
+pub fn decode<T, E: Display>(name: &str, decoder: impl FnOnce() -> Result<T, E>) -> Result<T> {
+    match panic::catch_unwind(panic::AssertUnwindSafe(decoder)) {
+        Ok(result) => result.map_err(|error| damaged(name, error)),
+        Err(_) => Err(damaged(name, "it cannot be decoded")),
+    }
+}

@@ -1,0 +1,245 @@
+//! Parses a chunk's rows into batches: only the requested columns, a cache-sized window at a time.
+
+use std::sync::Arc;
+
+use arrow_array::builder::StringBuilder;
+use plumbfit::{
+    Error, Result,
+    source::{Batch, Labels, Part, Positions, Request, Schema, decode},
+    words,
+};
+
+use super::{
+    chunks::{Chunk, Rows},
+    decimal,
+    dialect::Dialect,
+    index::{self, Cells, Index},
+    layout::{BadLine, Layout},
+    spelling::Spelling,
+};
+
+/// The text that is indexed and then parsed in one go; with its index it fits the first-level cache.
+const WINDOW_BYTES: usize = 16 << 10;
+
+/// What every part of one pass over a file shares.
+pub struct Plan<'a> {
+    pub name: &'a str,
+    pub request: &'a Request,
+    pub positions: Positions,
+    pub dialect: Dialect,
+    pub columns: Schema,
+    /// The cells that a row must have.
+    pub width: usize,
+    pub spellings: Vec<Spelling>,
+}
+
+pub struct TextPart<'a> {
+    plan: Arc<Plan<'a>>,
+    chunk: Option<Chunk>,
+    rows: Option<Rows>,
+    /// Where the next row begins.
+    at: usize,
+    index: Index,
+    /// For each row of the window, its first separator in `index`.
+    window: Vec<u32>,
+    /// For each row of the batch, its first byte.
+    starts: Vec<u32>,
+    declined: Vec<usize>,
+    /// Whether some spelling of a missing value, such as -999, is also a number.
+    missing_looks_numeric: bool,
+}
+
+impl<'a> TextPart<'a> {
+    pub fn new(plan: Arc<Plan<'a>>, chunk: Chunk) -> Self {
+        let missing_looks_numeric =
+            plan.request.missing.0.iter().any(|spelling| super::numbers::is_number(spelling.trim().as_bytes()));
+        let (index, window, starts, declined) = Default::default();
+        Self { plan, chunk: Some(chunk), rows: None, at: 0, index, window, starts, declined, missing_looks_numeric }
+    }
+
+    fn open(&mut self, chunk: Chunk) -> Result<()> {
+        let Plan { name, dialect, .. } = &*self.plan;
+        let mut rows = chunk.into_rows(dialect, name)?;
+        if dialect.layout != Layout::Delimited {
+            let bad_line =
+                |BadLine(line, why)| Error::data(why).at(format_args!("{name}, line {}", rows.first_line + line));
+            (rows.buffer.bytes, rows.range) =
+                dialect.layout.rewrite(&rows.buffer.bytes[rows.range.clone()]).map_err(bad_line)?;
+        }
+        self.at = rows.range.start;
+        self.rows = Some(rows);
+        Ok(())
+    }
+
+    fn place(&self, byte: usize) -> String {
+        let rows = self.rows.as_ref().expect("the part was read");
+        let line =
+            rows.first_line + memchr::memchr_iter(b'\n', &rows.buffer.bytes[rows.range.start..byte]).count() as u64;
+        format!("{}, line {line}", self.plan.name)
+    }
+
+    /// Indexes the next rows, at most `room`, and returns how many empty ones it passed over.
+    fn next_window(&mut self, room: usize) -> Result<u64> {
+        let rows = self.rows.as_ref().expect("the part is open");
+        let (text, delimiter, width) =
+            (&rows.buffer.bytes[..], self.plan.dialect.delimiter, self.plan.columns.columns().len());
+        self.index.build(text, self.at..rows.range.end, delimiter, room, WINDOW_BYTES);
+        self.window.clear();
+        let (ends, mut empty) = (self.index.ends(), 0);
+        let is_plain = |first: usize| {
+            text[ends[first] as usize + 1] > b'"' && text[ends[first] as usize + 1] != delimiter
+                || !index::is_blank(&text[ends[first] as usize + 1..ends[first + width] as usize], delimiter)
+        };
+        let count = self.index.rows.min(room);
+        if !self.index.has_inner_break
+            && self.index.is_regular(text, width)
+            && width == self.plan.width
+            && (0..count).all(|row| is_plain(row * width))
+        {
+            self.window.extend((0..count).map(|row| (row * width) as u32));
+            self.at = ends[count * width] as usize + 1;
+        } else {
+            for (first, last) in self.index.each_row(text).take(room) {
+                self.at = ends[last] as usize + 1;
+                // An object with only nulls is still a row.
+                let row = &text[ends[first] as usize + 1..ends[last] as usize];
+                if index::is_blank(row, delimiter)
+                    && (row.is_empty() || !matches!(self.plan.dialect.layout, Layout::JsonLines(_)))
+                {
+                    empty += 1;
+                } else {
+                    self.check_row(text, first, last)?;
+                    self.window.push(first as u32);
+                }
+            }
+        }
+        self.starts.extend(self.window.iter().map(|&first| ends[first as usize] + 1));
+        Ok(empty)
+    }
+
+    fn check_row(&self, text: &[u8], first: usize, last: usize) -> Result<()> {
+        let (ends, width) = (self.index.ends(), self.plan.width);
+        let cell = |at: usize| text[index::span(ends, at)].trim_ascii();
+        let runs_on = |cell: &[u8]| {
+            cell.contains(&b'\n')
+                && (!cell.ends_with(b"\"")
+                    || cell[1..cell.len() - 1].split(|&byte| byte != b'"').any(|quotes| quotes.len() % 2 == 1))
+        };
+        let filled = (first + width..last)
+            .rfind(|&at| !index::content(cell(at)).is_empty())
+            .map_or(width.min(last - first), |at| at + 1 - first);
+        let message = if self.index.has_inner_break && (first..last).any(|at| runs_on(cell(at))) {
+            "a quote opens in this row and is not closed before the next. Close it, or remove it.".into()
+        } else if filled < width || filled > self.plan.columns.columns().len() {
+            let advice = if filled < width {
+                "Fill it in, or remove it."
+            } else {
+                "Put quotes around a cell that holds the separator, or check --delimiter."
+            };
+            format!(
+                "this row has {}, but the table has {}. {advice}",
+                words::count(filled, "cell"),
+                words::count(width, "column")
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Error::data(message).at(self.place(ends[first] as usize + 1)))
+    }
+
+    /// Parses the window into the batch, from its row `first` on.
+    fn parse_window(&mut self, batch: &mut Batch, first: usize, copies: &mut [StringBuilder]) -> Result<()> {
+        let (plan, rows) = (&*self.plan, self.rows.as_ref().expect("the part is open"));
+        let cells = Cells {
+            text: &rows.buffer.bytes,
+            ends: self.index.ends(),
+            rows: &self.window,
+            width: plan.width,
+            has_quotes: self.index.has_quotes,
+        };
+        // The earliest bad cell, so that errors come in the order of the file.
+        let mut bad: Option<(usize, usize)> = None;
+        for &(slot, column) in &plan.positions.numbers {
+            let (numbers, spelling) =
+                (&mut batch.numbers(slot)[first..first + self.window.len()], &plan.spellings[column]);
+            self.declined.clear();
+            match spelling.bare_point() {
+                Some(point) => decimal::parse_column(&cells, column, point, numbers, &mut self.declined),
+                None => self.declined.extend(0..numbers.len()),
+            }
+            for &row in &self.declined {
+                match spelling.read(&cells.get(row, column), &plan.request.missing) {
+                    Some(number) => numbers[row] = number,
+                    None => bad = Some(bad.map_or((row, column), |earlier| earlier.min((row, column)))),
+                }
+            }
+            if self.missing_looks_numeric {
+                drop_sentinels(numbers, spelling, plan.request);
+            }
+        }
+        if let Some((row, column)) = bad {
+            let name = &plan.columns.columns()[column].name;
+            return Err(Error::data(format!(
+                "column `{name}` {}",
+                plan.spellings[column].complaint(&cells.get(row, column), name)
+            ))
+            .at(self.locate(first + row)));
+        }
+        for &(slot, column) in &plan.positions.labels {
+            let has_decimal_comma =
+                plan.request.labels[slot].kind.is_numeric() && plan.spellings[column].bare_point() == Some(b',');
+            push_labels(&cells, column, has_decimal_comma, &mut batch.labels[slot]);
+        }
+        for (builder, &(_, column)) in copies.iter_mut().zip(&plan.positions.copies) {
+            (0..self.window.len()).for_each(|row| builder.append_value(decode(&cells.get(row, column))));
+        }
+        Ok(())
+    }
+}
+
+/// With `--missing -999`, the cell `-999.0` is missing too.
+fn drop_sentinels(numbers: &mut [f64], spelling: &Spelling, request: &Request) {
+    let nothing = plumbfit::source::Missing(Vec::new());
+    for sentinel in request.missing.0.iter().filter_map(|text| spelling.read(text.trim().as_bytes(), &nothing)) {
+        numbers.iter_mut().filter(|number| **number == sentinel).for_each(|number| *number = f64::NAN);
+    }
+}
+
+fn push_labels(cells: &Cells<'_>, column: usize, has_decimal_comma: bool, labels: &mut Labels) {
+    for span in cells.spans(column) {
+        let is_bare =
+            !span.is_empty() && cells.text[span.start] > b'"' && cells.text[span.end - 1] > b' ' && !has_decimal_comma;
+        let code = if is_bare {
+            labels.code(&cells.text[span.start..], span.len())
+        } else {
+            let mut cell = index::content(&cells.text[span]);
+            if has_decimal_comma {
+                cell.to_mut().iter_mut().filter(|byte| **byte == b',').for_each(|comma| *comma = b'.');
+            }
+            labels.code(&cell, cell.len())
+        };
+        labels.codes.push(code);
+    }
+}
+
+impl Part for TextPart<'_> {
+    fn read(&mut self, batch: &mut Batch) -> Result<usize> {
+        if let Some(chunk) = self.chunk.take() {
+            self.open(chunk)?;
+        }
+        let end = self.rows.as_ref().map_or(0, |rows| rows.range.end);
+        let mut copies: Vec<StringBuilder> = self.plan.positions.copies.iter().map(|_| StringBuilder::new()).collect();
+        self.starts.clear();
+        while self.starts.len() < batch.capacity() && self.at < end {
+            let first = self.starts.len();
+            batch.empty_rows += self.next_window(batch.capacity() - first)?;
+            self.parse_window(batch, first, &mut copies)?;
+        }
+        batch.copies.extend(copies.iter_mut().map(|builder| Arc::new(builder.finish()) as _));
+        Ok(self.starts.len())
+    }
+
+    fn locate(&self, row: usize) -> String {
+        self.place(self.starts[row] as usize)
+    }
+}

@@ -1,0 +1,295 @@
+//! What a column holds and how it spells it, judged from a sample of its cells.
+
+use plumbfit::{
+    source::{Column, Kind, Missing, decode},
+    words,
+};
+
+use super::{
+    dates,
+    dialect::Dialect,
+    numbers::{self, Formatted, Sign},
+};
+use crate::{DateOrder, ReadOptions};
+
+/// How to turn a column's cells into numbers.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Spelling {
+    Number {
+        point: char,
+        is_grouped: bool,
+        sign: Sign,
+    },
+    Boolean,
+    Date(DateOrder),
+    /// Two readings are possible. The text, which follows the column's name, says which and how to choose.
+    Unclear(String),
+}
+
+fn boolean(cell: &[u8]) -> Option<f64> {
+    [&b"false"[..], b"true"]
+        .iter()
+        .position(|word| word.eq_ignore_ascii_case(cell.trim_ascii()))
+        .map(|truth| truth as f64)
+}
+
+/// Whether a cell is a number, a date, or true or false.
+pub fn is_value(cell: &[u8]) -> bool {
+    numbers::is_number(cell)
+        || boolean(cell).is_some()
+        || [DateOrder::DayFirst, DateOrder::MonthFirst].iter().any(|&order| dates::days(cell, order).is_some())
+}
+
+impl Spelling {
+    /// The decimal mark, if the cells are bare numbers.
+    pub fn bare_point(&self) -> Option<u8> {
+        if let Self::Number { point, sign: Sign::None, .. } = *self { Some(point as u8) } else { None }
+    }
+
+    /// A cell's number, NaN if it is missing, or `None` if it is neither.
+    pub fn read(&self, cell: &[u8], missing: &Missing) -> Option<f64> {
+        if missing.matches(cell) {
+            return Some(f64::NAN);
+        }
+        match *self {
+            Self::Number { point, is_grouped, sign } => {
+                let bare = if point == '.' || !cell.contains(&b'.') {
+                    fast_float2::parse::<f64, _>(cell).ok().filter(|_| sign == Sign::None)
+                } else {
+                    None
+                };
+                let formatted = || {
+                    Formatted::new(cell)
+                        .filter(|cell| cell.sign == sign)?
+                        .read(point)
+                        .filter(|reading| is_grouped || !reading.is_grouped)
+                };
+                bare.filter(|number| !number.is_nan()).or_else(|| Some(formatted()?.value))
+            }
+            Self::Boolean => boolean(cell),
+            Self::Date(order) => dates::days(cell, order),
+            Self::Unclear(_) => None,
+        }
+    }
+
+    pub fn conversion(&self) -> Option<&'static str> {
+        match self {
+            Self::Number { sign: Sign::Percent, .. } => Some("percentages, read as fractions: 50% is 0.5"),
+            Self::Date(_) => Some(Column::DATES),
+            _ => None,
+        }
+    }
+
+    /// Why `cell` cannot be read, and what to do; it follows the column's name.
+    pub fn complaint(&self, cell: &[u8], name: &str) -> String {
+        let holds = match self {
+            Self::Number { sign: Sign::Percent, .. } => "percentages".into(),
+            Self::Number { sign: Sign::Currency(currency), .. } => format!("amounts in {currency}"),
+            Self::Number { point: ',', .. } => "numbers with a decimal comma".into(),
+            Self::Number { .. } | Self::Unclear(_) => "numbers".to_owned(),
+            Self::Boolean => "true and false".into(),
+            Self::Date(_) => "dates".into(),
+        };
+        let (text, is_number) = (
+            words::quoted(&decode(cell)),
+            Formatted::new(cell).is_some_and(|cell| cell.sign == Sign::None) && numbers::is_number(cell),
+        );
+        let advice = match self {
+            Self::Number { sign: Sign::None, .. } if is_number => {
+                "Say what its marks mean with --decimal or --thousands.".into()
+            }
+            Self::Date(_) if is_value(cell) && !is_number => {
+                "Spell all its dates alike, or give the order with --dates dmy or --dates mdy.".into()
+            }
+            _ if is_value(cell) => "Spell all its cells alike.".into(),
+            _ => format!("Fix it, or pass --missing {text}. If the column holds levels, write `factor({name})`."),
+        };
+        format!("holds {holds}, but this cell is {text}. {advice}")
+    }
+}
+
+/// What the sampled cells of a column were.
+#[derive(Debug, Clone, Default)]
+pub struct Evidence {
+    numbers: usize,
+    booleans: usize,
+    dates: usize,
+    others: usize,
+    /// Whole numbers with a leading zero, and numbers that are not bare digits.
+    codes: usize,
+    measures: usize,
+    /// Numbers that read only with a decimal point, and only with a decimal comma.
+    only_point: usize,
+    only_comma: usize,
+    /// Whether some number is grouped when read with a decimal point, and with a decimal comma.
+    grouped: [bool; 2],
+    /// A cell such as `1,200`, and one such as `1.200`, that read differently under each.
+    two_way: [Option<String>; 2],
+    has_whole_number: bool,
+    sign: Option<Sign>,
+    /// Dates that read only with the day first, and only with the month first; and one that reads both ways.
+    only_day_first: usize,
+    only_month_first: usize,
+    two_way_date: Option<String>,
+}
+
+/// Adds a row's cells to the evidence of the `wanted` columns.
+pub fn observe(
+    evidence: &mut [Evidence],
+    cells: impl Iterator<Item = impl AsRef<[u8]>>,
+    options: &ReadOptions,
+    wanted: impl Fn(usize) -> bool,
+) {
+    for (column, (evidence, cell)) in evidence.iter_mut().zip(cells).enumerate() {
+        if wanted(column) && !options.missing.matches(cell.as_ref()) {
+            evidence.observe(cell.as_ref().trim_ascii());
+        }
+    }
+}
+
+fn remember(first: &mut Option<String>, cell: &[u8]) {
+    first.get_or_insert_with(|| decode(cell).into_owned());
+}
+
+impl Evidence {
+    fn observe(&mut self, cell: &[u8]) {
+        if cell.iter().all(u8::is_ascii_digit) {
+            self.codes += usize::from(cell.len() > 1 && cell[0] == b'0');
+            (self.numbers, self.has_whole_number, self.sign) = (self.numbers + 1, true, self.sign.or(Some(Sign::None)));
+        } else if self.observe_number(cell) {
+            (self.numbers, self.measures) = (self.numbers + 1, self.measures + 1);
+        } else if boolean(cell).is_some() {
+            self.booleans += 1;
+        } else {
+            let (day_first, month_first) =
+                (dates::days(cell, DateOrder::DayFirst), dates::days(cell, DateOrder::MonthFirst));
+            match (day_first, month_first) {
+                (None, None) => return self.others += 1,
+                (Some(_), None) => self.only_day_first += 1,
+                (None, Some(_)) => self.only_month_first += 1,
+                _ if day_first != month_first => remember(&mut self.two_way_date, cell),
+                _ => {}
+            }
+            self.dates += 1;
+        }
+    }
+
+    fn observe_number(&mut self, cell: &[u8]) -> bool {
+        // The usual case, spared the slow reading: one more plain number where the point is settled.
+        if (self.only_point > 0 || !cell.contains(&b'.'))
+            && fast_float2::parse::<f64, _>(cell).is_ok_and(|number| !number.is_nan())
+        {
+            self.only_point += usize::from(cell.contains(&b'.'));
+            self.has_whole_number |= !cell.contains(&b'.');
+            self.sign.get_or_insert(Sign::None);
+            return true;
+        }
+        let Some(formatted) = Formatted::new(cell) else { return false };
+        let readings = [formatted.read('.'), formatted.read(',')];
+        match readings {
+            [None, None] => return false,
+            [Some(_), None] => self.only_point += 1,
+            [None, Some(_)] => self.only_comma += 1,
+            [Some(point), Some(comma)] if point.value == comma.value => self.has_whole_number = true,
+            // A writer that drops `.000` from whole numbers would not keep the last zero of `1.200`.
+            [Some(point), _] if point.is_grouped || formatted.digits.ends_with('0') => {
+                remember(&mut self.two_way[usize::from(!point.is_grouped)], cell)
+            }
+            _ => {}
+        }
+        for (grouped, reading) in self.grouped.iter_mut().zip(readings) {
+            *grouped |= reading.is_some_and(|reading| reading.is_grouped);
+        }
+        self.sign.get_or_insert(formatted.sign);
+        true
+    }
+
+    pub fn has_cells(&self) -> bool {
+        self.numbers + self.booleans + self.dates + self.others > 0
+    }
+
+    fn is_text(&self) -> bool {
+        self.others > self.numbers + self.booleans + self.dates
+    }
+
+    fn is_numbers(&self) -> bool {
+        !self.is_text() && self.numbers >= self.booleans.max(self.dates)
+    }
+
+    pub fn kind(&self) -> Kind {
+        if self.is_text() {
+            Kind::Text
+        } else if self.codes > 0 && self.measures == 0 && self.is_numbers() {
+            Kind::Category
+        } else {
+            Kind::Number
+        }
+    }
+
+    fn point(&self) -> Option<char> {
+        (self.only_point + self.only_comma > 0).then_some(if self.only_comma > self.only_point { ',' } else { '.' })
+    }
+
+    fn spelling(&self, file_point: Option<char>, options: &ReadOptions) -> Spelling {
+        if !self.is_text() && !self.is_numbers() {
+            return if self.booleans > self.dates { Spelling::Boolean } else { self.date_spelling(options) };
+        }
+        let point = stated_point(options).or(self.point()).or(file_point);
+        let two_way = self.two_way[0].as_ref().or(self.two_way[1].as_ref().filter(|_| self.has_whole_number));
+        if let (None, Some(cell)) = (point, two_way) {
+            let mark = if cell.contains(',') { ',' } else { '.' };
+            return Spelling::Unclear(format!(
+                "has {}, which could be either of two numbers. Pass --thousands {mark} or --decimal {mark} to say what the mark means.",
+                words::quoted(cell)
+            ));
+        }
+        let point = point.unwrap_or('.');
+        Spelling::Number {
+            point,
+            is_grouped: options.thousands.is_some() || self.grouped[usize::from(point == ',')],
+            sign: self.sign.unwrap_or_default(),
+        }
+    }
+
+    fn date_spelling(&self, options: &ReadOptions) -> Spelling {
+        match (options.dates, &self.two_way_date) {
+            (Some(order), _) => Spelling::Date(order),
+            _ if self.only_month_first > self.only_day_first => Spelling::Date(DateOrder::MonthFirst),
+            (None, Some(cell)) if self.only_day_first == 0 => Spelling::Unclear(format!(
+                "has dates such as {}, whose day and month cannot be told apart. Pass --dates dmy or --dates mdy.",
+                words::quoted(cell)
+            )),
+            _ => Spelling::Date(DateOrder::DayFirst),
+        }
+    }
+}
+
+fn stated_point(options: &ReadOptions) -> Option<char> {
+    options.decimal.or(match options.thousands {
+        Some('.') => Some(','),
+        Some(',') => Some('.'),
+        _ => None,
+    })
+}
+
+/// The decimal mark, if all the columns that show one agree.
+fn file_point(evidence: &[Evidence]) -> Option<char> {
+    let mut points = evidence.iter().filter(|column| column.is_numbers()).filter_map(Evidence::point);
+    points.next().filter(|&first| points.all(|point| point == first))
+}
+
+pub fn decide(evidence: &[Evidence], options: &ReadOptions) -> Vec<Spelling> {
+    let file_point = file_point(evidence);
+    evidence.iter().map(|column| column.spelling(file_point, options)).collect()
+}
+
+/// The columns for which more cells could change the decision.
+pub fn in_doubt(evidence: &[Evidence], dialect: &Dialect, options: &ReadOptions) -> Vec<bool> {
+    let lacks_point = dialect.allows_commas()
+        && stated_point(options).is_none()
+        && evidence.iter().all(|column| column.point().is_none());
+    let is_doubtful = |(column, spelling): (&Evidence, Spelling)| {
+        !column.has_cells() || matches!(spelling, Spelling::Unclear(_)) || lacks_point && column.is_numbers()
+    };
+    evidence.iter().zip(decide(evidence, options)).map(is_doubtful).collect()
+}

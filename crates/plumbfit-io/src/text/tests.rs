@@ -1,0 +1,155 @@
+//! The number parser against the standard library's, and random tables cut at every size.
+
+use std::io::Cursor;
+
+use arrow_array::cast::AsArray;
+use plumbfit::source::{Batch, Kind};
+use rand::{Rng, SeedableRng, rngs::SmallRng, seq::IndexedRandom};
+
+use super::{
+    vector::{Bytes, Plain, dispatch},
+    *,
+};
+
+fn fast(cell: &str) -> Option<f64> {
+    use decimal::parse;
+    let text = format!("{}{cell},12345", "9.-".repeat(20));
+    dispatch!(parse(text.as_bytes(), 60, 60 + cell.len(), b'.'))
+}
+
+#[test]
+fn the_vector_parser_gives_the_standard_librarys_bits_or_declines() {
+    let random = &mut SmallRng::seed_from_u64(1);
+    let mut accepted = [0; 6];
+    for round in 0..1_200_000 {
+        let value = random.random_range(-1.0..1.0) * 10_f64.powi(random.random_range(-3..7));
+        let digits = |random: &mut SmallRng, most: usize| {
+            (0..random.random_range(0..most)).map(|_| random.random_range('0'..='9')).collect::<String>()
+        };
+        let cell = match round % 6 {
+            0 => format!("{value:.5}"),
+            1 => format!("{value}"),
+            2 => format!("{:.18}e{:+03}", random.random_range(1.0..10.0), random.random_range(-4..9)),
+            3 => format!("{}.{}", digits(random, 20), digits(random, 20)),
+            // Exactly halfway between two f64, and just beside that.
+            4 => format!(
+                "{}.{}",
+                random.random_range(1_u64 << 52..1 << 53),
+                ["5", "500", "499", "501"].choose(random).unwrap()
+            ),
+            _ => (0..random.random_range(0..24))
+                .map(|_| *b"00123456789999.-+e/: ".choose(random).unwrap() as char)
+                .collect(),
+        };
+        if let Some(got) = fast(&cell) {
+            assert_eq!(Ok(got.to_bits()), cell.parse::<f64>().map(f64::to_bits), "for {cell:?}");
+            accepted[round % 6] += 1;
+        }
+    }
+    if fast("1").is_some() {
+        assert!(
+            accepted[..3].iter().all(|&count| count > 199_000),
+            "the usual spellings take the fast path: {accepted:?}"
+        );
+    }
+}
+
+#[test]
+fn vector_and_plain_byte_masks_agree() {
+    fn masks(bytes: impl Bytes, word: &[u8; 64], byte: u8) -> u64 {
+        bytes.matches(word, byte)
+    }
+    let random = &mut SmallRng::seed_from_u64(2);
+    for _ in 0..10_000 {
+        let byte: u8 = random.random();
+        let word: [u8; 64] = std::array::from_fn(|_| byte ^ [0, 1, 0x80, 0xff].choose(random).unwrap());
+        let want: u64 = (0..64).filter(|&at| word[at] == byte).map(|at| 1_u64 << at).sum();
+        let vector = dispatch!(masks(&word, byte));
+        assert_eq!([masks(Plain, &word, byte), vector], [want; 2]);
+    }
+}
+
+/// Each row's number `x`, text `note` and line.
+fn read_back(bytes: &[u8], chunk_bytes: usize) -> Result<Vec<(u64, String, String)>> {
+    let table = TextTable::open(Input::Stream(Box::new(Cursor::new(bytes.to_vec()))), "t", &ReadOptions::default())?;
+    let request = Request {
+        numbers: vec![Column::new("x", Kind::Number)],
+        labels: Vec::new(),
+        copies: vec!["note".into()],
+        missing: Missing::default(),
+        block_rows: 8,
+        part_rows: 1,
+    };
+    let (positions, mut rows) = (table.schema.positions(&request, &[])?, Vec::new());
+    for part in table.scan_by(chunk_bytes, "t", &request, positions)? {
+        let (mut part, mut batch) = (part?, Batch::new(&request));
+        while let count @ 1.. = part.read(&mut batch)? {
+            let notes = batch.copies.remove(0);
+            rows.extend((0..count).map(|row| {
+                (batch.numbers(0)[row].to_bits(), notes.as_string::<i32>().value(row).to_owned(), part.locate(row))
+            }));
+        }
+    }
+    Ok(rows)
+}
+
+#[test]
+fn random_tables_in_random_dialects_read_back_equal_wherever_they_are_cut() {
+    for seed in 0..400 {
+        let random = &mut SmallRng::seed_from_u64(seed);
+        let (delimiter, end) =
+            (*[",", ";", "\t", "|"].choose(random).unwrap(), *["\n", "\r\n", "\r"].choose(random).unwrap());
+        let point = if delimiter != "," && random.random() { "," } else { "." };
+        let (quote_all, trailing, padding) =
+            (random.random_bool(0.2), random.random_bool(0.2), if random.random_bool(0.2) { " " } else { "" });
+        let line = |cells: &[String]| {
+            let needs_quotes = |cell: &str| {
+                quote_all || cell.contains([delimiter.chars().next().unwrap(), '\n']) || cell.starts_with('"')
+            };
+            let spell = |cell: &String| {
+                if needs_quotes(cell) { format!("\"{}\"", cell.replace('"', "\"\"")) } else { cell.clone() }
+            };
+            cells.iter().map(spell).collect::<Vec<_>>().join(&format!("{padding}{delimiter}{padding}"))
+                + if trailing { delimiter } else { "" }
+                + end
+        };
+        let mut text = ["", "\u{feff}", "# made by a test\n", "A title\n\n"].choose(random).unwrap().replace('\n', end);
+        let order: [usize; 3] = *[[0, 1, 2], [1, 2, 0], [2, 0, 1]].choose(random).unwrap();
+        text += &line(&order.map(|at| ["x", "note", "z"][at].to_owned()));
+        let mut want = Vec::new();
+        for row in 0..random.random_range(6..60) {
+            let x = if row > 3 && random.random_bool(0.1) { f64::NAN } else { random.random_range(-1e4..1e4) };
+            let pieces = ["a", "é", "\"", "\"\"", ",", ";", "5\" b", if end == "\r" { "c" } else { "\n7,8,9\n" }];
+            let note =
+                (0..random.random_range(0..4)).map(|_| *pieces.choose(random).unwrap()).collect::<String>() + "n";
+            want.push((
+                x.to_bits(),
+                note.clone(),
+                format!("t, line {}", text.matches(if end == "\r" { '\r' } else { '\n' }).count() + 1),
+            ));
+            let cells = [x.to_string().replace('.', point), note, row.to_string()];
+            text += &line(&order.map(|at| cells[at].clone()));
+            if random.random_bool(0.05) {
+                text += &(delimiter.repeat(2 * random.random_range(0..2)) + end);
+            }
+        }
+        let text = if random.random() { text.strip_suffix(end).unwrap() } else { &text };
+        for chunk_bytes in [1, 7, 63, 64, 65, 300, 1 << 16] {
+            assert_eq!(
+                read_back(text.as_bytes(), chunk_bytes).as_ref().map_err(Error::to_string),
+                Ok(&want),
+                "seed {seed}, chunks of {chunk_bytes}:\n{text}"
+            );
+        }
+    }
+}
+
+#[test]
+fn rows_longer_than_a_chunks_spare_room_are_joined() {
+    let note = "word,\n".repeat(20_000);
+    let rows = read_back(format!("x,note\n1,a\n2,\"{note}\"\n3,b\n").as_bytes(), 50_000).unwrap();
+    assert_eq!(
+        rows.iter().map(|(_, note, line)| (note.len(), &**line)).collect::<Vec<_>>(),
+        [(1, "t, line 2"), (120_000, "t, line 3"), (1, "t, line 20004")]
+    );
+}

@@ -1,0 +1,60 @@
+//! The two steps of reading text that gain from vector instructions, and their plain forms.
+
+/// A way to take those steps. The defaults are plain Rust.
+pub trait Bytes: Copy {
+    /// A bit for each byte of `word` that equals `byte`.
+    #[inline(always)]
+    fn matches(self, word: &[u8; 64], byte: u8) -> u64 {
+        const LOW: u64 = u64::from_ne_bytes([0x7f; 8]);
+        word.as_chunks().0.iter().enumerate().fold(0, |mask, (index, &eight)| {
+            let difference = u64::from_le_bytes(eight) ^ u64::from_ne_bytes([byte; 8]);
+            let zeros = !(((difference & LOW) + LOW) | difference | LOW);
+            // The product gathers the top bit of each byte into the top byte.
+            mask | ((zeros >> 7).wrapping_mul(0x0102_0408_1020_4080) >> 56) << (8 * index)
+        })
+    }
+
+    /// The correctly rounded value of the last `len` bytes of `window`, if they are digits with at
+    /// most one `point`. It may decline any input; the general parser then takes over.
+    #[inline(always)]
+    fn unsigned_decimal(self, _window: &[u8; super::decimal::WINDOW], _len: usize, _point: u8) -> Option<f64> {
+        None
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Plain;
+
+impl Bytes for Plain {}
+
+#[cfg(target_arch = "x86_64")]
+impl Bytes for pulp::x86::V3 {
+    #[inline(always)]
+    fn matches(self, word: &[u8; 64], byte: u8) -> u64 {
+        let ([low, high], byte): ([std::arch::x86_64::__m256i; 2], _) =
+            (bytemuck::cast(*word), self.avx._mm256_set1_epi8(byte as i8));
+        let low = self.avx2._mm256_movemask_epi8(self.avx2._mm256_cmpeq_epi8(low, byte)) as u32;
+        let high = self.avx2._mm256_movemask_epi8(self.avx2._mm256_cmpeq_epi8(high, byte)) as u32;
+        u64::from(low) | u64::from(high) << 32
+    }
+
+    #[inline(always)]
+    fn unsigned_decimal(self, window: &[u8; super::decimal::WINDOW], len: usize, point: u8) -> Option<f64> {
+        super::decimal::avx2::parse(self, window, len, point)
+    }
+}
+
+/// Calls `function(bytes, arguments...)` with the best [`Bytes`] that the processor has.
+macro_rules! dispatch {
+    ($function:ident($($argument:expr),*)) => {{
+        #[cfg(target_arch = "x86_64")]
+        let result = match pulp::x86::V3::try_new() {
+            Some(simd) => simd.vectorize(#[inline(always)] || $function(simd, $($argument),*)),
+            None => $function($crate::text::vector::Plain, $($argument),*),
+        };
+        #[cfg(not(target_arch = "x86_64"))]
+        let result = $function($crate::text::vector::Plain, $($argument),*);
+        result
+    }};
+}
+pub(super) use dispatch;

@@ -1,0 +1,69 @@
+//! Record batches as CSV whose numbers read back bit for bit, and whose text stays text in a spreadsheet.
+
+use arrow_array::{Array, ArrayRef, Float64Array, RecordBatch, StringArray, cast::AsArray};
+use arrow_schema::{ArrowError, DataType, Schema};
+
+use crate::text::write_quoted;
+
+enum Cells {
+    Numbers(Float64Array),
+    Text(StringArray),
+}
+
+fn cells(array: &ArrayRef) -> Result<Cells, ArrowError> {
+    Ok(match array.data_type() {
+        DataType::Float64 => Cells::Numbers(array.as_primitive().clone()),
+        // A named zone would need a database to print; the instant is the same in UTC.
+        DataType::Timestamp(unit, Some(_)) => {
+            let in_utc = arrow_cast::cast(array, &DataType::Timestamp(*unit, Some("+00:00".into())))?;
+            Cells::Text(arrow_cast::cast(&in_utc, &DataType::Utf8)?.as_string().clone())
+        }
+        _ => Cells::Text(arrow_cast::cast(array, &DataType::Utf8)?.as_string().clone()),
+    })
+}
+
+pub fn header(schema: &Schema) -> Vec<u8> {
+    let mut text = Vec::new();
+    for (index, field) in schema.fields().iter().enumerate() {
+        text.extend((index > 0).then_some(b','));
+        write_text(&mut text, field.name());
+    }
+    text.push(b'\n');
+    text
+}
+
+pub fn rows(batch: &RecordBatch) -> Result<Vec<u8>, ArrowError> {
+    let columns = batch.columns().iter().map(cells).collect::<Result<Vec<_>, _>>()?;
+    let (mut text, mut digits) = (Vec::with_capacity(batch.num_rows() * columns.len() * 20), zmij::Buffer::new());
+    for row in 0..batch.num_rows() {
+        let start = text.len();
+        for (index, column) in columns.iter().enumerate() {
+            text.extend((index > 0).then_some(b','));
+            match column {
+                Cells::Numbers(numbers) if numbers.is_valid(row) => {
+                    text.extend_from_slice(digits.format(numbers.value(row)).as_bytes())
+                }
+                Cells::Text(cells) if cells.is_valid(row) => write_text(&mut text, cells.value(row)),
+                _ => {}
+            }
+        }
+        // Most readers skip an empty line, which would shift every later row.
+        if text.len() == start {
+            text.extend(b"\"\"");
+        }
+        text.push(b'\n');
+    }
+    Ok(text)
+}
+
+fn write_text(text: &mut Vec<u8>, cell: &str) {
+    let is_number = || cell.replacen(',', ".", 1).parse::<f64>().is_ok_and(f64::is_finite);
+    if cell.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r']) && !is_number() {
+        // A spreadsheet would run it as a formula.
+        write_quoted(text, format!("'{cell}").as_bytes());
+    } else if cell.contains([',', ';', '"', '\n', '\r', '\t']) || cell.starts_with(' ') || cell.ends_with(' ') {
+        write_quoted(text, cell.as_bytes());
+    } else {
+        text.extend_from_slice(cell.as_bytes());
+    }
+}

@@ -1,0 +1,100 @@
+//! Counts the rows whose predictions deserve a note.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::{
+    Model, Note, NoteKind, Unseen,
+    design::{Block, Value},
+    kernel, words,
+};
+
+#[derive(Default)]
+pub struct Doubts {
+    /// By input: the rows outside its training range.
+    outside: BTreeMap<usize, u64>,
+    /// By factor: some of the levels that the fit never saw.
+    unseen_levels: BTreeMap<usize, BTreeSet<String>>,
+    pub unseen_rows: u64,
+    /// Rows without a prediction for any other reason.
+    pub incomputable: u64,
+}
+
+impl Doubts {
+    pub fn check_ranges(&mut self, model: &Model, block: &Block<'_>) {
+        for (input, &[least, greatest]) in
+            model.training.tally.ranges[..block.design.predictor_inputs].iter().enumerate()
+        {
+            let values = block.value(Value::Input(input)).hi;
+            if kernel::finite_range(values).is_none_or(|[low, high]| low < least || high > greatest) {
+                *self.outside.entry(input).or_default() +=
+                    values.iter().filter(|&&value| value < least || value > greatest).count() as u64;
+            }
+        }
+    }
+
+    pub fn meet_unseen(&mut self, factor: usize, level: String) {
+        // The first in order, not the first met, so that the note is the same however the rows are split.
+        const REMEMBERED: usize = 8;
+        let levels = self.unseen_levels.entry(factor).or_default();
+        levels.insert(level);
+        if levels.len() > REMEMBERED {
+            levels.pop_last();
+        }
+    }
+
+    pub fn add(&mut self, other: Self) {
+        other.outside.into_iter().for_each(|(input, rows)| *self.outside.entry(input).or_default() += rows);
+        for (factor, levels) in other.unseen_levels {
+            levels.into_iter().for_each(|level| self.meet_unseen(factor, level));
+        }
+        self.unseen_rows += other.unseen_rows;
+        self.incomputable += other.incomputable;
+    }
+
+    pub fn notes(&self, model: &Model, unseen: Unseen) -> Vec<Note> {
+        let (design, mut notes) = (&model.training.design, Vec::new());
+        if self.incomputable > 0 {
+            let message = format!(
+                "No prediction for {} with a value that is missing, or that the formula cannot compute with.",
+                words::count(self.incomputable, "row")
+            );
+            notes.push(Note::new(NoteKind::Missing, message));
+        }
+        if self.unseen_rows > 0 {
+            let levels = |(&factor, levels): (&usize, &BTreeSet<String>)| {
+                format!(
+                    "{} in `{}`",
+                    words::list(levels.iter().map(|level| words::quoted(level))),
+                    design.factors[factor].label
+                )
+            };
+            let rows = format!(
+                "{} with a level that the fit never saw, such as {}",
+                words::count(self.unseen_rows, "row"),
+                self.unseen_levels.iter().map(levels).collect::<Vec<_>>().join("; ")
+            );
+            let message = match unseen {
+                Unseen::Empty => format!(
+                    "No prediction for {rows}. With --unseen average they get the average over the known levels."
+                ),
+                Unseen::Average => format!("Used the average over the known levels for {rows}."),
+            };
+            notes.push(Note::new(NoteKind::UnseenLevel, message));
+        }
+        let outside = words::list(self.outside.iter().filter(|&(_, &rows)| rows > 0).map(|(&input, &rows)| {
+            let [least, greatest] = model.training.tally.ranges[input].map(words::number);
+            format!(
+                "`{}` in {} (fitted from {least} to {greatest})",
+                design.inputs()[input].name,
+                words::count(rows, "row")
+            )
+        }));
+        if !outside.is_empty() {
+            notes.push(Note::new(
+                NoteKind::Extrapolation,
+                format!("Outside the training range, where the model may not hold: {outside}."),
+            ));
+        }
+        notes
+    }
+}

@@ -1,0 +1,178 @@
+//! Chooses a model's columns once the levels are known: their order, the reference levels, and the names.
+
+use foldhash::{HashMap, fast::RandomState};
+use indexmap::IndexMap;
+
+use crate::{
+    Error, Note, NoteKind, Result,
+    design::{Design, Factor, Piece, Term},
+    summary::{self, Cells},
+    words,
+};
+
+/// A factor's levels, the reference first, each with its share of the training weight.
+type Levels = IndexMap<String, f64, RandomState>;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Coding {
+    /// Of the columns; the intercept is none of them.
+    pub names: Vec<String>,
+    /// The column of each of the design's dense predictors.
+    pub dense: Vec<usize>,
+    /// By factor.
+    pub levels: Vec<Levels>,
+    /// By family.
+    layouts: Vec<Layout>,
+}
+
+/// A family's columns form a grid with an axis for each factor.
+#[derive(Debug, Clone)]
+struct Layout {
+    first: usize,
+    axes: Vec<Axis>,
+}
+
+#[derive(Debug, Clone)]
+struct Axis {
+    factor: usize,
+    stride: usize,
+    /// 1 if the reference level has no column.
+    skipped: usize,
+}
+
+impl Coding {
+    pub fn new(design: &Design, cells: &[Cells]) -> Result<Self> {
+        let levels =
+            (0..design.factors.len()).map(|factor| levels_of(design, cells, factor)).collect::<Result<Vec<_>>>()?;
+        summary::check_size(design, |grouping| {
+            design.groupings[grouping].iter().fold(1, |cells, &factor| cells.saturating_mul(levels[factor].len()))
+        })?;
+        let mut coding = Self { names: Vec::new(), dense: Vec::new(), levels, layouts: Vec::new() };
+        design.terms.iter().for_each(|term| coding.add(design, term));
+        Ok(coding)
+    }
+
+    /// Appends a term's columns. As in R, its first piece varies fastest.
+    fn add(&mut self, design: &Design, term: &Term) {
+        let (mut names, mut firsts, mut axes) = (vec![String::new()], vec![self.names.len()], Vec::new());
+        for (position, piece) in term.pieces.iter().enumerate() {
+            let stride = names.len();
+            let labels = match *piece {
+                Piece::Numbers(ref labels) => {
+                    firsts = (0..labels.len())
+                        .flat_map(|index| firsts.iter().map(move |first| first + index * stride))
+                        .collect();
+                    labels.clone()
+                }
+                Piece::Factor { index, contrasts } => {
+                    axes.push(Axis { factor: index, stride, skipped: contrasts.into() });
+                    self.levels[index]
+                        .keys()
+                        .skip(contrasts.into())
+                        .map(|level| format!("{}[{level}]", design.factors[index].label))
+                        .collect()
+                }
+            };
+            let joint = if position == 0 { "" } else { ":" };
+            names =
+                labels.iter().flat_map(|label| names.iter().map(move |name| format!("{name}{joint}{label}"))).collect();
+        }
+        self.names.extend(names);
+        if axes.is_empty() {
+            self.dense.extend(firsts);
+        } else {
+            self.layouts.extend(firsts.into_iter().map(|first| Layout { first, axes: axes.clone() }));
+        }
+    }
+
+    /// The columns that a family's cell fills, with their shares. That is one column, or none for
+    /// a reference level; a level that the fit never saw stands for the average over all that it did.
+    pub fn columns(&self, family: usize, key: &[String]) -> Vec<(usize, f64)> {
+        let layout = &self.layouts[family];
+        let mut columns = vec![(layout.first, 1.0)];
+        for (axis, level) in layout.axes.iter().zip(key) {
+            let levels = &self.levels[axis.factor];
+            let shares = levels
+                .get_index_of(level)
+                .map_or_else(|| levels.values().copied().enumerate().collect(), |index| vec![(index, 1.0)]);
+            let steps = shares
+                .into_iter()
+                .filter_map(|(index, share)| Some((index.checked_sub(axis.skipped)? * axis.stride, share)));
+            columns = steps
+                .flat_map(|(step, share)| columns.iter().map(move |&(column, so_far)| (column + step, so_far * share)))
+                .collect();
+        }
+        columns
+    }
+
+    /// Points out levels that are probably one level, typed in two ways.
+    pub fn notes(&self, design: &Design) -> Vec<Note> {
+        let note = |(factor, levels): (&Factor, &Levels)| {
+            let mut first_spelling = HashMap::default();
+            let twins = words::list(levels.keys().filter_map(|level| {
+                let first =
+                    *first_spelling.entry(level.to_lowercase().split_whitespace().collect::<String>()).or_insert(level);
+                (first != level).then(|| format!("{} beside {}", words::quoted(level), words::quoted(first)))
+            }));
+            let message = format!(
+                "`{}` has levels that differ only in case or spacing, and each has its own coefficient: {twins}.",
+                factor.label
+            );
+            (!twins.is_empty()).then(|| Note::new(NoteKind::Levels, message))
+        };
+        design.factors.iter().zip(&self.levels).filter_map(note).collect()
+    }
+}
+
+fn as_number(level: &str) -> Option<f64> {
+    level.parse().ok().filter(|number: &f64| number.is_finite())
+}
+
+fn levels_of(design: &Design, cells: &[Cells], index: usize) -> Result<Levels> {
+    let mut groupings = design.groupings.iter().zip(cells);
+    let (axis, cells) = groupings
+        .find_map(|(factors, cells)| Some((factors.iter().position(|&other| other == index)?, cells)))
+        .expect("every factor is in a term");
+    let total: f64 = cells.values().sum();
+    let mut levels = Levels::default();
+    for (key, weight) in cells {
+        *levels.entry(key[axis].clone()).or_default() += weight / total;
+    }
+    levels.sort_keys();
+    if levels.keys().all(|level| as_number(level).is_some()) {
+        levels.sort_by(|a, _, b, _| as_number(a).partial_cmp(&as_number(b)).expect("both are finite"));
+    }
+    let factor = &design.factors[index];
+    refuse_numbers_as_text(factor, &levels)?;
+    if let Some(reference) = &factor.reference {
+        let by_value = || {
+            levels.keys().position(|level| as_number(reference).is_some_and(|number| as_number(level) == Some(number)))
+        };
+        let Some(position) = levels.get_index_of(reference).or_else(by_value) else {
+            let known = words::list(levels.keys().map(|level| words::quoted(level)));
+            return Err(Error::data(format!(
+                "`{}` has no level {} to be the reference; its levels are {known}",
+                factor.label,
+                words::quoted(reference)
+            )));
+        };
+        levels.move_index(position, 0);
+    }
+    Ok(levels)
+}
+
+/// A column of numbers that came as text would otherwise get a coefficient for each number.
+fn refuse_numbers_as_text(factor: &Factor, levels: &Levels) -> Result<()> {
+    let is_code = |level: &String| matches!(level.as_bytes(), [b'0', b'0'..=b'9', ..]);
+    let share: f64 = levels.iter().filter(|(level, _)| as_number(level.trim()).is_some()).map(|(_, share)| share).sum();
+    if factor.is_declared || share <= 0.5 || levels.keys().any(is_code) {
+        return Ok(());
+    }
+    let name = &factor.label;
+    let others =
+        words::list(levels.keys().filter(|level| as_number(level.trim()).is_none()).map(|level| words::quoted(level)));
+    let what = if others.is_empty() { "all numbers".into() } else { format!("numbers, apart from {others}") };
+    Err(Error::data(format!(
+        "column `{name}` is text, but its cells are {what}. Make it a column of numbers, or write `factor({name})` if they are levels."
+    )))
+}

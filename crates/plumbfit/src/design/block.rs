@@ -1,0 +1,145 @@
+//! A batch of rows, carried through a design.
+
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
+
+use super::{Design, Origin, Value, program::Results};
+use crate::{
+    double::Slice,
+    source::{Batch, Kind, Labels, Missing, Request},
+};
+
+/// Something wrong with one row of a batch.
+pub struct Fault {
+    pub row: usize,
+    pub message: String,
+}
+
+/// The values, cells and weights of some rows. One thread reuses it for every batch.
+pub struct Block<'a> {
+    pub design: &'a Design,
+    pub batch: Batch,
+    pub rows: usize,
+    /// For each row, its row in the batch as it was read. Empty while none has been dropped.
+    pub(super) kept: Vec<usize>,
+    /// The product of both kinds of weight, if the design has either.
+    pub(super) weights: Vec<f64>,
+    results: Results,
+    /// The levels of computed factors, by factor.
+    computed: Vec<Labels>,
+    /// The cells of groupings of several factors, by grouping.
+    combined: Vec<Combinations>,
+}
+
+#[derive(Default)]
+struct Combinations {
+    keys: IndexSet<Vec<u32>, RandomState>,
+    cells: Vec<u32>,
+}
+
+impl<'a> Block<'a> {
+    pub fn new(design: &'a Design, request: &Request) -> Self {
+        Self {
+            design,
+            batch: Batch::new(request),
+            rows: 0,
+            kept: Vec::new(),
+            weights: Vec::new(),
+            results: Results::new(&design.program, request.block_rows),
+            computed: design.factors.iter().map(|_| Labels::new(Kind::Number, &Missing(Vec::new()))).collect(),
+            combined: design.groupings.iter().map(|_| Combinations::default()).collect(),
+        }
+    }
+
+    /// Forgets the cells, for a new part.
+    pub fn restart(&mut self) {
+        self.batch.labels.iter_mut().chain(&mut self.computed).for_each(Labels::restart);
+        self.combined.iter_mut().for_each(|combinations| combinations.keys.clear());
+        self.batch.empty_rows = 0;
+    }
+
+    /// Empties the batch, for the next rows.
+    pub fn clear(&mut self) {
+        self.batch.clear();
+        self.kept.clear();
+    }
+
+    #[inline]
+    pub fn value(&self, value: Value) -> Slice<'_> {
+        self.results.get(&self.batch.numbers, value, self.rows)
+    }
+
+    /// The weight of each row, unless all are 1.
+    pub fn weights(&self) -> Option<&[f64]> {
+        self.design.is_weighted().then_some(&self.weights)
+    }
+
+    /// The column given as `--weights`.
+    pub fn inverse_variances(&self) -> Option<&[f64]> {
+        self.design.weights.as_ref().map(|weights| self.value(weights.value).hi)
+    }
+
+    /// The column given as `--frequency`.
+    pub fn frequencies(&self) -> Option<&[f64]> {
+        self.design.frequency.as_ref().map(|frequency| self.value(frequency.value).hi)
+    }
+
+    /// Where `row` stood in the batch before any were dropped.
+    pub fn original_row(&self, row: usize) -> usize {
+        self.kept.get(row).copied().unwrap_or(row)
+    }
+
+    /// Each row's cell, numbered within the part; [`Labels::MISSING`] if any of its levels is.
+    pub fn cells(&self, grouping: usize) -> &[u32] {
+        match self.design.groupings[grouping][..] {
+            [factor] => &self.labels(factor).codes,
+            _ => &self.combined[grouping].cells,
+        }
+    }
+
+    /// The levels that make up `cell`, one for each of the grouping's factors.
+    pub fn key(&self, grouping: usize, cell: u32) -> Vec<String> {
+        let factors = &self.design.groupings[grouping];
+        let codes = if factors.len() == 1 { &[cell] } else { &self.combined[grouping].keys[cell as usize][..] };
+        factors.iter().zip(codes).map(|(&factor, &code)| self.labels(factor).level(code).to_owned()).collect()
+    }
+
+    fn labels(&self, factor: usize) -> &Labels {
+        match self.design.factors[factor].origin {
+            Origin::Column(index) => &self.batch.labels[index],
+            Origin::Computed(_) => &self.computed[factor],
+        }
+    }
+
+    /// Computes the design's values and cells from the batch. What is missing stays so.
+    pub fn evaluate(&mut self) {
+        self.design.program.run(&self.batch.numbers, &mut self.results, self.rows);
+        for (factor, labels) in self.design.factors.iter().zip(&mut self.computed) {
+            if let Origin::Computed(value) = factor.origin {
+                labels.codes.clear();
+                labels.push_numbers(self.results.get(&self.batch.numbers, value, self.rows).hi.iter().copied());
+            }
+        }
+        for (grouping, factors) in self.design.groupings.iter().enumerate().filter(|(_, factors)| factors.len() > 1) {
+            let mut combinations = std::mem::take(&mut self.combined[grouping]);
+            combinations.assign(&factors.iter().map(|&factor| &self.labels(factor).codes[..]).collect::<Vec<_>>());
+            self.combined[grouping] = combinations;
+        }
+    }
+}
+
+impl Combinations {
+    fn assign(&mut self, codes: &[&[u32]]) {
+        let mut key = Vec::with_capacity(codes.len());
+        self.cells.clear();
+        for row in 0..codes[0].len() {
+            key.clear();
+            key.extend(codes.iter().map(|codes| codes[row]));
+            self.cells.push(match self.keys.get_index_of(&key) {
+                Some(cell) => cell as u32,
+                None if key.contains(&Labels::MISSING) => Labels::MISSING,
+                None => self.keys.insert_full(key.clone()).0 as u32,
+            });
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Kernels that go once along a few arrays of equal length.
+
+use super::{
+    Columns,
+    lanes::{Isa, Lanes, Place, Wide, each},
+};
+use crate::double::{Double, Slice, SliceMut};
+
+kernel! {
+    /// Σ aᵢbᵢ
+    pub fn dot(simd: S, a: Slice<'_>, b: Slice<'_>) -> Double {
+        let mut sum = Wide::splat(simd, Double::ZERO);
+        each!(simd, a.len(), |at| sum = sum + at.read_wide(a).times(at.read_wide(b)));
+        sum.total()
+    }
+}
+
+kernel! {
+    /// Σ aᵢ
+    pub fn sum(simd: S, values: Slice<'_>) -> Double {
+        let mut sum = Wide::splat(simd, Double::ZERO);
+        each!(simd, values.len(), |at| sum = sum + at.read_wide(values));
+        sum.total()
+    }
+}
+
+kernel! {
+    /// `target += factor · values`
+    pub fn add_scaled(simd: S, target: SliceMut<'_>, factor: Double, values: Slice<'_>) {
+        let (mut target, factor) = (target, Wide::splat(simd, factor));
+        each!(simd, values.len(), |at| at.add_wide(&mut target, factor.times(at.read_wide(values))));
+    }
+}
+
+kernel! {
+    /// Adds `values` to `target`, and sets them to zero.
+    pub fn drain(simd: S, target: SliceMut<'_>, values: &mut [f64]) {
+        let (mut target, zero) = (target, Lanes::splat(simd, 0.0));
+        each!(simd, values.len(), |at| {
+            at.add_wide(&mut target, Wide { hi: at.read(values), lo: zero });
+            at.write(values, zero);
+        });
+    }
+}
+
+kernel! {
+    /// `target = a · b`, element by element.
+    pub fn multiply(simd: S, target: SliceMut<'_>, a: Slice<'_>, b: Slice<'_>) {
+        let mut target = target;
+        each!(simd, a.len(), |at| at.write_wide(&mut target, at.read_wide(a).times(at.read_wide(b)).normalized()));
+    }
+}
+
+kernel! {
+    /// `target = a · b`, element by element and rounded.
+    pub fn multiply_rounded(simd: S, target: &mut [f64], a: &[f64], b: &[f64]) {
+        each!(simd, a.len(), |at| at.write(target, at.read(a) * at.read(b)));
+    }
+}
+
+kernel! {
+    /// `target = values − shift`, without rounding.
+    pub fn shift(simd: S, target: SliceMut<'_>, values: Slice<'_>, shift: f64) {
+        let (mut target, minus) = (target, Wide::splat(simd, Double::from(-shift)));
+        each!(simd, values.len(), |at| at.write_wide(&mut target, at.read_wide(values) + minus));
+    }
+}
+
+kernel! {
+    /// `target = values − shift`, rounded after the subtraction.
+    pub fn shift_rounded(simd: S, target: &mut [f64], values: Slice<'_>, shift: f64) {
+        let (len, shift) = (values.len(), Lanes::splat(simd, shift));
+        let (target, hi, lo) = (&mut target[..len], values.hi, &values.lo[..len]);
+        each!(simd, len, |at| at.write(target, at.read(hi) - shift + at.read(lo)));
+    }
+}
+
+kernel! {
+    /// The least and the greatest value, or `None` if any is infinite or NaN.
+    pub fn finite_range(simd: S, values: &[f64]) -> Option<[f64; 2]> {
+        range_of(simd, values)
+    }
+}
+
+kernel! {
+    /// Puts the range of each column in `ranges`, unless it returns false for a value that is not finite.
+    pub fn finite_ranges(simd: S, ranges: &mut Vec<[f64; 2]>, columns: &Columns, rows: usize) -> bool {
+        ranges.clear();
+        for column in 0..columns.count() {
+            let Some(range) = range_of(simd, columns.column(column, rows)) else { return false };
+            ranges.push(range);
+        }
+        true
+    }
+}
+
+#[inline(always)]
+fn range_of<S: Isa>(simd: S, values: &[f64]) -> Option<[f64; 2]> {
+    let zero = Lanes::splat(simd, 0.0);
+    let (mut least, mut greatest) = (simd.splat_f64s(f64::MAX), simd.splat_f64s(f64::MIN));
+    // Zero times a number is zero, and times anything else is NaN.
+    let mut poison = zero;
+    let mut pairs = values.chunks_exact(2 * S::F64_LANES);
+    for pair in &mut pairs {
+        let (a, b) = (Place::whole(simd, 0).read(pair), Place::whole(simd, S::F64_LANES).read(pair));
+        least = simd.min_f64s(least, simd.min_f64s(a.1, b.1));
+        greatest = simd.max_f64s(greatest, simd.max_f64s(a.1, b.1));
+        poison = (a * zero).mul_add(b, poison);
+    }
+    let (mut range, mut finite) =
+        ([simd.reduce_min_f64s(least), simd.reduce_max_f64s(greatest)], poison.total() == 0.0);
+    for &value in pairs.remainder() {
+        range = [range[0].min(value), range[1].max(value)];
+        finite &= value.is_finite();
+    }
+    finite.then_some(range)
+}

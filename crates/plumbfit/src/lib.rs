@@ -1,0 +1,55 @@
+//! Linear models from a formula and any table: fast, exact, with standard errors, and streamed.
+//!
+//! ```
+//! use plumbfit::{Control, Interval, PredictOptions, source::Table};
+//!
+//! let houses = Table::new()
+//!     .numbers("price", &[210.0, 262.0, 335.0, 240.0, 318.0, 371.0])
+//!     .numbers("area", &[60.0, 80.0, 110.0, 55.0, 85.0, 105.0])
+//!     .text("district", &["east", "east", "east", "west", "west", "west"]);
+//! let model = plumbfit::fit("price ~ area + district", &houses)?;
+//!
+//! let area = model.report().coefficient("area").unwrap();
+//! assert!(area.lower.unwrap() > 2.0 && area.upper.unwrap() < 3.0);
+//!
+//! let new = Table::new().numbers("area", &[90.0]).text("district", &["west"]);
+//! let options = PredictOptions { interval: Some(Interval::Prediction), ..Default::default() };
+//! let predictions = model.predict(&new, &options, Control::default())?;
+//! assert_eq!(predictions.column("prediction").unwrap()[0].round(), 331.0);
+//! # Ok::<(), plumbfit::Error>(())
+//! ```
+//!
+//! Rows come from a [`Source`](source::Source): slices and matrices in a [`Table`](source::Table),
+//! Arrow record [`Batches`](source::Batches), or files through the crate `plumbfit-io`.
+//! [`Model::fit`] takes [`Options`] too.
+
+mod apply;
+mod coding;
+mod control;
+mod design;
+mod distribution;
+mod double;
+mod error;
+mod formula;
+mod kernel;
+pub mod limits;
+mod model;
+mod model_file;
+mod models;
+mod note;
+mod options;
+mod pass;
+mod report;
+mod solve;
+pub mod source;
+mod summary;
+pub mod words;
+
+pub use apply::{Interval, PredictOptions, Predictions, RowSink, Unseen};
+pub use control::{Control, Monitor};
+pub use error::{Error, ErrorKind, Result};
+pub use formula::Formula;
+pub use model::{Model, fit};
+pub use note::{Note, NoteKind, Strict};
+pub use options::{Method, OnMissing, Options};
+pub use report::{Coefficient, LeastSquares, Report, ResidualSummary, Score};

@@ -1,0 +1,20 @@
+//! The sizes past which input is refused, before time or memory is spent on it.
+
+/// How deeply brackets, functions and powers may nest in a formula.
+pub const FORMULA_DEPTH: usize = 64;
+
+/// The operators in one arithmetic expression.
+pub const FORMULA_OPERATORS: usize = 1_000;
+
+/// The degree of `poly`.
+pub const DEGREE: usize = 100;
+
+/// The terms of a formula, and the numeric columns that they expand to.
+pub const TERMS: usize = 200_000;
+
+/// The coefficients of a model that is solved from its cross-products, levels counted.
+/// Solving takes about 32 bytes times the square of their number.
+pub const COEFFICIENTS: usize = 12_000;
+
+/// The magnitudes whose squares, summed over any table, neither overflow nor vanish.
+pub const MAGNITUDE: std::ops::RangeInclusive<f64> = 1e-100..=1e100;

@@ -1,0 +1,233 @@
+//! The one driver: folds a source through a design, on all cores, in a fixed order.
+//!
+//! Each pass starts its own threads and joins them, so a process may fork between two passes.
+
+use std::{
+    collections::BTreeMap,
+    panic::{self, AssertUnwindSafe},
+    sync::{
+        Condvar, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
+    thread::{self, Scope},
+};
+
+use crate::{
+    Control, Error, OnMissing, Result,
+    design::{Block, Design, Fault, Tally},
+    source::{Part, Parts, Request, Source},
+};
+
+/// One reading of a source.
+pub(crate) struct Pass<'a> {
+    pub source: &'a dyn Source,
+    pub design: &'a Design,
+    pub request: Request,
+    /// How incomplete rows are screened out. With `None`, every row comes through as it is.
+    pub screen: Option<OnMissing>,
+    pub control: Control<'a>,
+}
+
+/// Whether a pass goes on after a part.
+#[derive(PartialEq)]
+pub(crate) enum Flow {
+    Continue,
+    Stop,
+}
+
+/// The blocks of one part.
+pub(crate) struct Blocks<'a, 'b> {
+    pass: &'a Pass<'a>,
+    part: &'b mut dyn Part,
+    block: &'b mut Block<'a>,
+    tally: Tally,
+    ranges: Vec<[f64; 2]>,
+    stopped: &'b AtomicBool,
+}
+
+impl<'a> Blocks<'a, '_> {
+    /// The next block that has rows.
+    pub fn next(&mut self) -> Result<Option<&Block<'a>>> {
+        loop {
+            self.pass.control.carry_on()?;
+            if self.stopped.load(Ordering::Relaxed) {
+                return Err(Error::interrupted());
+            }
+            self.block.clear();
+            self.block.rows = self.part.read(&mut self.block.batch)?;
+            self.tally.read += self.block.rows as u64;
+            self.tally.empty = self.block.batch.empty_rows;
+            if self.block.rows == 0 {
+                return Ok(None);
+            }
+            match self.pass.screen {
+                None => self.block.evaluate(),
+                Some(on_missing) => self
+                    .block
+                    .screen(on_missing, &mut self.tally, &mut self.ranges)
+                    .map_err(|fault| self.locate(fault))?,
+            }
+            if self.block.rows > 0 {
+                return Ok(Some(self.block));
+            }
+        }
+    }
+
+    pub fn locate(&self, fault: Fault) -> Error {
+        Error::data(fault.message).at(self.part.locate(fault.row))
+    }
+}
+
+impl<'a> Pass<'a> {
+    /// Runs `each_part` on any thread, with that thread's scratch, and `in_order` on its results in the order of the rows.
+    /// Of several errors it returns the earliest.
+    pub fn run<S, T: Send>(
+        &'a self,
+        new_scratch: impl Fn() -> S + Sync,
+        each_part: impl Fn(&mut S, &mut Blocks<'a, '_>) -> Result<T> + Sync,
+        in_order: impl FnMut(T) -> Result<Flow> + Send,
+    ) -> Result<Tally> {
+        let run = Run {
+            pass: self,
+            new_scratch,
+            each_part,
+            queue: Mutex::new(Queue { parts: self.source.scan(&self.request)?.peekable(), handed_out: 0, threads: 1 }),
+            done: Mutex::new(Done { waiting: BTreeMap::new(), merged: 0, merging: false }),
+            progress: Condvar::new(),
+            total: Mutex::new(Total { in_order, tally: Tally::new(self.design), failure: None }),
+            stopped: AtomicBool::new(false),
+        };
+        thread::scope(|scope| run.work(scope));
+        let total = run.total.into_inner().unwrap_or_else(PoisonError::into_inner);
+        total.failure.map_or(Ok(total.tally), Err)
+    }
+}
+
+struct Run<'a, T, N, F, G> {
+    pass: &'a Pass<'a>,
+    new_scratch: N,
+    each_part: F,
+    queue: Mutex<Queue<'a>>,
+    done: Mutex<Done<T>>,
+    progress: Condvar,
+    total: Mutex<Total<G>>,
+    stopped: AtomicBool,
+}
+
+struct Queue<'a> {
+    parts: std::iter::Peekable<Parts<'a>>,
+    handed_out: usize,
+    threads: usize,
+}
+
+struct Done<T> {
+    /// Results that came ahead of their turn.
+    waiting: BTreeMap<usize, Result<(T, Tally)>>,
+    merged: usize,
+    merging: bool,
+}
+
+struct Total<G> {
+    in_order: G,
+    tally: Tally,
+    failure: Option<Error>,
+}
+
+/// A panic stops the run and is raised again when the threads join, so poison needs no second report.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl<'a, S, T, N, F, G> Run<'a, T, N, F, G>
+where
+    T: Send,
+    N: Fn() -> S + Sync,
+    F: Fn(&mut S, &mut Blocks<'a, '_>) -> Result<T> + Sync,
+    G: FnMut(T) -> Result<Flow> + Send,
+{
+    fn work<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) {
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
+            let (mut block, mut scratch) = (Block::new(self.pass.design, &self.pass.request), (self.new_scratch)());
+            while let Some((index, part)) = self.take(scope) {
+                self.finish(index, part.and_then(|part| self.read(part, &mut block, &mut scratch)));
+            }
+        }));
+        if let Err(payload) = outcome {
+            self.stop();
+            panic::resume_unwind(payload);
+        }
+    }
+
+    /// The next part. While more follow it, this also starts another thread.
+    fn take<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) -> Option<(usize, Result<Box<dyn Part + 'a>>)> {
+        let mut queue = lock(&self.queue);
+        // Threads run only so far ahead of the slowest, which bounds the results in memory.
+        let too_far = |done: &mut Done<T>| {
+            queue.handed_out >= done.merged + 2 * queue.threads && !self.stopped.load(Ordering::Relaxed)
+        };
+        drop(self.progress.wait_while(lock(&self.done), too_far));
+        if self.stopped.load(Ordering::Relaxed) {
+            return None;
+        }
+        let part = queue.parts.next()?;
+        queue.handed_out += 1;
+        if part.is_err() {
+            queue.parts = (Box::new(std::iter::empty()) as Parts<'a>).peekable();
+        }
+        if queue.threads < self.pass.control.threads() && queue.parts.peek().is_some() {
+            // If the system has no thread to spare, those that run do the work.
+            queue.threads += usize::from(thread::Builder::new().spawn_scoped(scope, || self.work(scope)).is_ok());
+        }
+        Some((queue.handed_out - 1, part))
+    }
+
+    fn read(&self, mut part: Box<dyn Part + 'a>, block: &mut Block<'a>, scratch: &mut S) -> Result<(T, Tally)> {
+        block.restart();
+        let mut blocks = Blocks {
+            pass: self.pass,
+            part: &mut *part,
+            block,
+            tally: Tally::new(self.pass.design),
+            ranges: Vec::new(),
+            stopped: &self.stopped,
+        };
+        Ok(((self.each_part)(scratch, &mut blocks)?, blocks.tally))
+    }
+
+    /// Files a result, then merges all whose turn has come, unless another thread is doing so.
+    fn finish(&self, index: usize, result: Result<(T, Tally)>) {
+        let mut done = lock(&self.done);
+        done.waiting.insert(index, result);
+        while !done.merging && !self.stopped.load(Ordering::Relaxed) {
+            let turn = done.merged;
+            let Some(result) = done.waiting.remove(&turn) else { return };
+            done.merging = true;
+            drop(done);
+            self.merge(result);
+            done = lock(&self.done);
+            (done.merged, done.merging) = (turn + 1, false);
+            self.progress.notify_all();
+        }
+    }
+
+    fn merge(&self, result: Result<(T, Tally)>) {
+        let mut total = lock(&self.total);
+        let flow = result.and_then(|(value, tally)| {
+            total.tally.add(&tally);
+            (total.in_order)(value)
+        });
+        if let Some(monitor) = self.pass.control.monitor {
+            monitor.progress(total.tally.read, self.pass.source.expected_rows());
+        }
+        if !matches!(flow, Ok(Flow::Continue)) {
+            total.failure = flow.err();
+            self.stop();
+        }
+    }
+
+    fn stop(&self) {
+        let _done = lock(&self.done);
+        self.stopped.store(true, Ordering::Relaxed);
+        self.progress.notify_all();
+    }
+}

@@ -1,0 +1,117 @@
+//! What a fit found. These types serialise to the JSON that `--json` prints.
+
+use serde::Serialize;
+
+use crate::{Method, Note};
+
+/// The result of a fit. What is undefined is `None`, and `null` in JSON.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Report {
+    /// How the coefficients were estimated.
+    pub method: Method,
+    /// The formula, as it was given.
+    pub formula: String,
+    /// The rows that were used, each as often as its frequency says.
+    pub rows: u64,
+    /// The rows that were dropped for missing values.
+    pub rows_dropped: u64,
+    /// The level of the intervals.
+    pub confidence: f64,
+    /// The intercept, if there is one, then the columns in the order of the terms.
+    pub coefficients: Vec<Coefficient>,
+    /// For any regression.
+    #[serde(flatten)]
+    pub residuals: Option<ResidualSummary>,
+    /// For least squares.
+    #[serde(flatten)]
+    pub least_squares: Option<LeastSquares>,
+    /// What was done to the data, and what to doubt.
+    pub notes: Vec<Note>,
+}
+
+impl Report {
+    /// The coefficient with this name.
+    pub fn coefficient(&self, name: &str) -> Option<&Coefficient> {
+        self.coefficients.iter().find(|coefficient| coefficient.name == name)
+    }
+}
+
+/// One row of the table of coefficients, in the data's own units.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Coefficient {
+    /// Such as `(Intercept)`, `x^2` or `x:cut[Good]`.
+    pub name: String,
+    /// `None` for a column that depends on earlier ones.
+    pub estimate: Option<f64>,
+    /// The estimate's standard error.
+    pub std_error: Option<f64>,
+    /// The estimate over its standard error.
+    pub statistic: Option<f64>,
+    /// Two-sided, for a true value of zero.
+    pub p_value: Option<f64>,
+    /// The lower end of the interval.
+    pub lower: Option<f64>,
+    /// The upper end of the interval.
+    pub upper: Option<f64>,
+}
+
+/// How closely a regression follows its training rows.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct ResidualSummary {
+    /// The weighted sum of squared residuals.
+    pub rss: f64,
+    /// The share of the response's variation that is explained: about its mean, or about zero without an intercept.
+    pub r_squared: Option<f64>,
+}
+
+/// The inference that goes with least squares.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct LeastSquares {
+    /// The number of independent columns besides the intercept.
+    pub df_model: u64,
+    /// The rows less the independent columns.
+    pub df_residual: u64,
+    /// √(RSS / `df_residual`)
+    pub sigma: Option<f64>,
+    /// √(RSS / rows), the noise level of greatest likelihood.
+    pub sigma_ml: f64,
+    /// R², adjusted for the degrees of freedom.
+    pub adj_r_squared: Option<f64>,
+    /// Tests that all coefficients but the intercept are zero.
+    pub f_statistic: Option<f64>,
+    /// The p-value of that test.
+    pub f_p_value: Option<f64>,
+    /// With normal noise, at its maximum.
+    pub log_likelihood: Option<f64>,
+    /// Akaike's criterion, with σ counted as a parameter.
+    pub aic: Option<f64>,
+    /// Schwarz's criterion, likewise.
+    pub bic: Option<f64>,
+    /// Of the independent columns, centred (with an intercept) and scaled to length 1.
+    pub condition_number: Option<f64>,
+}
+
+/// How well a model predicts some rows.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Score {
+    /// The rows that were scored, each as often as its frequency says.
+    pub rows: u64,
+    /// The rows with a missing value or a level that the fit never saw.
+    pub rows_dropped: u64,
+    /// The root of the weighted mean squared error.
+    pub rmse: f64,
+    /// The weighted mean absolute error.
+    pub mae: f64,
+    /// One less the squared error over the variation about these rows' own mean.
+    pub r_squared: Option<f64>,
+    /// The share of rows that lie within their prediction intervals.
+    pub coverage: Option<f64>,
+    /// The level of those intervals.
+    pub confidence: f64,
+    /// What was done to the data, and what to doubt.
+    pub notes: Vec<Note>,
+}
+
+pub(crate) fn defined(value: f64) -> Option<f64> {
+    value.is_finite().then_some(value)
+}

@@ -1,0 +1,131 @@
+//! Solves normal equations to the digits that the data holds.
+//!
+//! Well-conditioned equations are factored in `f64` and refined against the double-double sums.
+//! The others, and all small ones, are factored in double-double.
+
+mod exact;
+mod fast;
+mod products;
+mod root;
+mod shortest;
+
+use faer::{
+    Mat, Par,
+    dyn_stack::{MemBuffer, MemStack},
+    linalg::cholesky::llt,
+};
+pub(crate) use products::Products;
+pub(crate) use root::Root;
+
+use crate::{
+    Control, Result,
+    double::{Double, Doubles},
+    summary::MARGIN,
+};
+
+/// Up to this many columns, double-double takes a fraction of a millisecond.
+const ALWAYS_EXACT: usize = 48;
+
+/// The least-squares regression of one column of [`Products`] on kept columns before it.
+#[derive(Debug, Clone)]
+pub(crate) struct Regression {
+    pub column: usize,
+    /// For the first so many of [`Solution::kept`].
+    pub slopes: Doubles,
+    /// The sum of squared residuals.
+    pub left_over: Double,
+    /// Whether the residuals are within the rounding of the inputs.
+    pub is_exact: bool,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Solution {
+    /// The columns that do not depend on earlier ones.
+    pub kept: Vec<usize>,
+    pub dependent: Vec<Regression>,
+    pub responses: Vec<Regression>,
+    pub root: Root,
+}
+
+impl Solution {
+    pub fn new(products: &Products, control: Control<'_>) -> Result<Self> {
+        let fast = if products.size > ALWAYS_EXACT { fast::solve(products, control)? } else { None };
+        fast.map_or_else(|| exact::solve(products, control), Ok)
+    }
+
+    /// A response's slope for every column, zero for the dependent ones.
+    pub fn slopes(&self, products: &Products, response: usize) -> Doubles {
+        let mut slopes = Doubles::zeros(products.size);
+        self.kept
+            .iter()
+            .zip(self.responses[response].slopes.iter())
+            .for_each(|(&column, slope)| slopes.set(column, slope));
+        slopes
+    }
+
+    /// Whether the fast kernel's rounding leaves the solution its digits, now that the factors are
+    /// known: each rounded column must keep enough of its length when all others are regressed out.
+    pub fn survives_rounding(&self, products: &Products) -> bool {
+        let survives = |column: usize, inverse_square: f64| {
+            products.rounded[column] == 0.0 || products.rounded[column] * inverse_square * MARGIN <= 1.0
+        };
+        let is_rounded = products.rounded.iter().any(|&rounded| rounded > 0.0);
+        let is_made_of_rounded = |dependent: &Regression| {
+            self.ingredients(products, dependent).iter().any(|&column| products.rounded[column] > 0.0)
+        };
+        !is_rounded
+            || (self.kept.iter().zip(&self.root.variances).all(|(&column, &variance)| survives(column, variance))
+                && self
+                    .dependent
+                    .iter()
+                    .chain(&self.responses)
+                    .all(|regression| survives(regression.column, regression.left_over.0.recip()))
+                && self.responses.iter().all(|response| {
+                    self.kept
+                        .iter()
+                        .zip(&response.slopes.hi)
+                        .all(|(&column, slope)| *slope == 0.0 || survives(column, slope * slope / response.left_over.0))
+                })
+                && !self.dependent.iter().any(is_made_of_rounded))
+    }
+
+    /// The kept columns that a dependent one is made of, beyond rounding.
+    pub fn ingredients(&self, products: &Products, dependent: &Regression) -> Vec<usize> {
+        let floor = products.rounding(dependent.column, &self.kept, &dependent.slopes.hi) * 100.0;
+        let weighs = |column: usize, slope: f64| slope.abs() * products.square(column).sqrt() > floor;
+        self.kept
+            .iter()
+            .zip(&dependent.slopes.hi)
+            .filter(|&(&column, &slope)| weighs(column, slope))
+            .map(|(&column, _)| column)
+            .collect()
+    }
+}
+
+/// The Cholesky factor of the lower triangle of `matrix`, in that triangle, if it is positive definite.
+pub(crate) fn cholesky(mut matrix: Mat<f64>) -> Option<Mat<f64>> {
+    let mut scratch =
+        MemBuffer::new(llt::factor::cholesky_in_place_scratch::<f64>(matrix.nrows(), Par::Seq, Default::default()));
+    llt::factor::cholesky_in_place(
+        matrix.as_mut(),
+        Default::default(),
+        Par::Seq,
+        MemStack::new(&mut scratch),
+        Default::default(),
+    )
+    .ok()?;
+    Some(matrix)
+}
+
+/// Copies the upper triangle to the lower, tile by tile so that both stay in cache.
+pub(crate) fn mirror_upper(matrix: &mut Mat<f64>) {
+    const TILE: usize = 32;
+    let size = matrix.nrows();
+    for first in (0..size).step_by(TILE) {
+        for j in 0..size.min(first + TILE) {
+            for i in first.max(j + 1)..size.min(first + TILE) {
+                matrix[(i, j)] = matrix[(j, i)];
+            }
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! A few hundred rows, small enough to stay in the processor's cache from parsing to summing.
+
+use arrow_array::ArrayRef;
+
+use super::{Labels, Part, Request};
+use crate::{Error, Result, kernel::Columns, words};
+
+/// The requested columns of some consecutive rows, as a [`Part`](super::Part) fills them.
+pub struct Batch {
+    pub(crate) numbers: Columns,
+    /// The columns of [`Request::labels`].
+    pub labels: Vec<Labels>,
+    /// The columns of [`Request::copies`].
+    pub copies: Vec<ArrayRef>,
+    /// How many empty rows the part has passed over.
+    pub empty_rows: u64,
+    capacity: usize,
+}
+
+impl Batch {
+    /// Room for one block of `request`.
+    pub fn new(request: &Request) -> Self {
+        Self {
+            numbers: Columns::zeros(request.numbers.len(), request.block_rows),
+            labels: request.labels.iter().map(|column| Labels::new(column.kind, &request.missing)).collect(),
+            copies: Vec::new(),
+            empty_rows: 0,
+            capacity: request.block_rows,
+        }
+    }
+
+    /// The most rows that it holds.
+    pub fn capacity(&self) -> usize {
+        self.capacity
+    }
+
+    /// The room for one of [`Request::numbers`]. A missing value is NaN.
+    #[inline]
+    pub fn numbers(&mut self, column: usize) -> &mut [f64] {
+        self.numbers.column_mut(column, self.capacity)
+    }
+
+    /// Reads a typed table's text where numbers are wanted, as when new data spells a model's input that way.
+    pub(crate) fn parse_text<'a>(
+        &mut self,
+        column: usize,
+        cells: impl Iterator<Item = Option<&'a str>>,
+        request: &Request,
+        part: &dyn Part,
+    ) -> Result<()> {
+        for (row, (target, cell)) in self.numbers(column).iter_mut().zip(cells).enumerate() {
+            *target = match cell.filter(|cell| !request.missing.matches(cell.as_bytes())) {
+                None => f64::NAN,
+                Some(cell) => cell.trim().parse().map_err(|_| {
+                    let (name, cell) = (&request.numbers[column].name, words::quoted(cell));
+                    Error::data(format!(
+                        "column `{name}` must hold numbers, but this cell is {cell}. Fix it, or pass --missing {cell}."
+                    ))
+                    .at(part.locate(row))
+                })?,
+            };
+        }
+        Ok(())
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.labels.iter_mut().for_each(|labels| labels.codes.clear());
+        self.copies.clear();
+    }
+}

@@ -1,0 +1,149 @@
+//! The cells of a factor, as codes into the levels met so far.
+
+use std::borrow::Cow;
+
+use foldhash::{HashMap, fast::RandomState};
+use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
+
+use super::Kind;
+use crate::words;
+
+/// The spellings of a missing value. Letter case and padding are ignored, and an empty cell is always missing.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Missing(pub Vec<String>);
+
+impl Default for Missing {
+    fn default() -> Self {
+        Self(["NA", "N/A", "#N/A", "NaN", "null"].map(String::from).into())
+    }
+}
+
+impl Missing {
+    /// Whether `cell` is missing.
+    pub fn matches(&self, cell: &[u8]) -> bool {
+        let cell = cell.trim_ascii();
+        cell.is_empty() || self.0.iter().any(|spelling| spelling.as_bytes().trim_ascii().eq_ignore_ascii_case(cell))
+    }
+}
+
+/// A name or a cell as text: UTF-8 if it is valid as that, and otherwise Windows-1252.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| encoding_rs::WINDOWS_1252.decode_without_bom_handling(bytes).0, Cow::Borrowed)
+}
+
+/// One factor's column of a [`Batch`](super::Batch). Codes hold from one batch of a part to the next.
+pub struct Labels {
+    /// One code for each row.
+    pub codes: Vec<u32>,
+    levels: IndexSet<String, RandomState>,
+    short_spellings: HashMap<u128, u32>,
+    long_spellings: HashMap<Vec<u8>, u32>,
+    numbers: HashMap<u64, u32>,
+    kind: Kind,
+    missing: Missing,
+}
+
+impl Labels {
+    /// The code of a missing cell.
+    pub const MISSING: u32 = u32::MAX;
+
+    pub(crate) fn new(kind: Kind, missing: &Missing) -> Self {
+        let (levels, short_spellings, long_spellings, numbers) = Default::default();
+        Self { codes: Vec::new(), levels, short_spellings, long_spellings, numbers, kind, missing: missing.clone() }
+    }
+
+    /// Forgets the levels, for a new part.
+    pub(crate) fn restart(&mut self) {
+        self.levels.clear();
+        self.short_spellings.clear();
+        self.long_spellings.clear();
+        self.numbers.clear();
+    }
+
+    pub(crate) fn level(&self, code: u32) -> &str {
+        &self.levels[code as usize]
+    }
+
+    /// The code of the cell whose text is the first `len` bytes of `onward`.
+    /// What follows them is ignored, but lets a short cell be loaded in one go.
+    #[inline]
+    pub fn code(&mut self, onward: &[u8], len: usize) -> u32 {
+        if len >= 16 {
+            return self.code_of_long(&onward[..len]);
+        }
+        let bytes = onward
+            .first_chunk()
+            .copied()
+            .unwrap_or_else(|| std::array::from_fn(|at| onward.get(at).copied().unwrap_or(0)));
+        let key = (u128::from_le_bytes(bytes) & ((1 << (8 * len)) - 1)) | (len as u128) << 120;
+        if let Some(&code) = self.short_spellings.get(&key) {
+            return code;
+        }
+        let code = self.learn(&onward[..len]);
+        self.short_spellings.insert(key, code);
+        code
+    }
+
+    fn code_of_long(&mut self, cell: &[u8]) -> u32 {
+        if let Some(&code) = self.long_spellings.get(cell) {
+            return code;
+        }
+        let code = self.learn(cell);
+        self.long_spellings.insert(cell.to_vec(), code);
+        code
+    }
+
+    /// The code of a number taken as a level. NaN is missing.
+    pub fn code_of_number(&mut self, number: f64) -> u32 {
+        // Adding zero turns -0 into 0.
+        let number = number + 0.0;
+        if let Some(&code) = self.numbers.get(&number.to_bits()) {
+            return code;
+        }
+        let narrow = number as f32;
+        let text = if self.kind == Kind::Single && f64::from(narrow) == number {
+            narrow.to_string()
+        } else {
+            words::number(number)
+        };
+        let code = if number.is_nan() { Self::MISSING } else { self.learn(text.as_bytes()) };
+        self.numbers.insert(number.to_bits(), code);
+        code
+    }
+
+    pub(crate) fn push_numbers(&mut self, numbers: impl Iterator<Item = f64>) {
+        for number in numbers {
+            let code = self.code_of_number(number);
+            self.codes.push(code);
+        }
+    }
+
+    pub(crate) fn push_text<'a>(&mut self, cells: impl Iterator<Item = Option<&'a str>>) {
+        for cell in cells {
+            let code = cell.map_or(Self::MISSING, |cell| self.code(cell.as_bytes(), cell.len()));
+            self.codes.push(code);
+        }
+    }
+
+    #[cold]
+    fn learn(&mut self, cell: &[u8]) -> u32 {
+        if self.missing.matches(cell) {
+            return Self::MISSING;
+        }
+        let text = decode(cell);
+        let level = if self.kind.is_numeric() { without_trailing_zeros(text.trim()) } else { &text };
+        self.levels.insert_full(level.to_owned()).0 as u32
+    }
+}
+
+/// `6.0` is the level `6`, however the file was saved. Leading zeros stay: they mark codes.
+fn without_trailing_zeros(text: &str) -> &str {
+    let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    match text.split_once('.') {
+        Some((whole, fraction)) if is_digits(whole.trim_start_matches('-')) && is_digits(fraction) => {
+            text.trim_end_matches('0').trim_end_matches('.')
+        }
+        _ => text,
+    }
+}

@@ -1,0 +1,87 @@
+//! Where rows come from.
+//!
+//! A [`Source`] hands out [`Part`]s in order, and threads read them independently. Where a part
+//! begins never depends on the number of threads, so neither does any bit of a result.
+
+mod arrow;
+mod batch;
+mod labels;
+mod matrix;
+mod schema;
+mod table;
+
+pub use arrow::{ArrowPart, Batches, arrow_parts};
+pub use batch::Batch;
+pub use labels::{Labels, Missing, decode};
+pub use matrix::Matrix;
+pub use schema::{Column, Kind, Positions, Schema};
+pub use table::Table;
+
+use crate::{Note, Result};
+
+/// A table that can be read in parts.
+pub trait Source: Sync {
+    /// What to call the table in messages.
+    fn name(&self) -> String;
+
+    /// Its columns.
+    fn schema(&self) -> &Schema;
+
+    /// About how many rows it has, if that is known.
+    fn expected_rows(&self) -> Option<u64>;
+
+    /// Whether [`Self::scan`] may be called more than once.
+    fn is_repeatable(&self) -> bool {
+        true
+    }
+
+    /// What the user should know about how the table was read.
+    fn notes(&self) -> Vec<Note> {
+        Vec::new()
+    }
+
+    /// Begins a pass over the columns of `request`.
+    fn scan<'a>(&'a self, request: &'a Request) -> Result<Parts<'a>>;
+}
+
+/// The parts of a source, in order. Only one thread at a time advances this, so heavy work belongs in [`Part::read`].
+pub type Parts<'a> = Box<dyn Iterator<Item = Result<Box<dyn Part + 'a>>> + Send + 'a>;
+
+/// A run of consecutive rows.
+pub trait Part: Send {
+    /// Writes the next rows into the empty `batch`, at most [`Request::block_rows`], and returns how many. Zero is the end.
+    fn read(&mut self, batch: &mut Batch) -> Result<usize>;
+
+    /// Where a row of the last batch stands, as in `sales.csv, line 12`.
+    fn locate(&self, row: usize) -> String;
+}
+
+/// The columns that a pass needs, in the order that a [`Batch`] holds them.
+#[derive(Debug, Clone)]
+pub struct Request {
+    /// Columns to read as numbers.
+    pub numbers: Vec<Column>,
+    /// Columns to read as the levels of a factor.
+    pub labels: Vec<Column>,
+    /// Columns to pass through unchanged.
+    pub copies: Vec<String>,
+    /// The spellings of a missing value.
+    pub missing: Missing,
+    /// The most rows in a batch.
+    pub block_rows: usize,
+    /// How many rows make the work on a part outweigh the cost of starting and merging it.
+    pub part_rows: usize,
+}
+
+impl Request {
+    /// How many rows to put in each part of `total` rows that are already in memory.
+    pub fn rows_per_part(&self, total: Option<usize>) -> usize {
+        const CELLS: usize = 1 << 19;
+        let wanted = self.part_rows.max(CELLS / (self.numbers.len() + self.labels.len() + self.copies.len()).max(1));
+        // A few parts share out evenly among the usual numbers of cores only if they are a power of two.
+        let rows = total
+            .filter(|&total| total < 64 * wanted)
+            .map_or(wanted, |total| total.div_ceil(total.div_ceil(wanted).next_power_of_two()));
+        rows.max(1).next_multiple_of(self.block_rows)
+    }
+}

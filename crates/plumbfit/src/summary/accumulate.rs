@@ -1,0 +1,257 @@
+//! Adds blocks of rows to a summary.
+
+use super::{Summary, family_pairs};
+use crate::{
+    Result,
+    design::{Block, Design},
+    double::{Double, Doubles, Slice, SliceMut, Symmetric},
+    kernel::{self, Columns, LANES},
+};
+
+/// How the products of dense columns are summed.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Kernel {
+    /// In `f64`; right for well-conditioned data.
+    Fast,
+    /// In double-double, at about a quarter of the speed.
+    Exact,
+}
+
+/// How many blocks are added up in `f64`, which bounds the growth of their rounding.
+const BLOCKS_PER_FLUSH: usize = 32;
+
+/// The summary of one part, as it grows.
+pub struct Accumulator {
+    kernel: Kernel,
+    summary: Summary,
+    weight: Double,
+    blocks: usize,
+    /// By grouping: the summary's index for each of the part's cells.
+    places: Vec<Vec<Option<u32>>>,
+}
+
+/// The working space of an [`Accumulator`], which one thread reuses.
+pub struct Scratch {
+    /// The shifted slots, high and low parts.
+    plain: [Columns; 2],
+    /// The same, times the weights.
+    weighted: [Columns; 2],
+    /// The fast kernel's sums since they were last added to the summary.
+    pending: Vec<f64>,
+    /// The weighted slots row by row, for adding to cells.
+    rows: Doubles,
+    /// By grouping: each row's cell in the summary.
+    cells: Vec<Vec<u32>>,
+    products: [Doubles; 2],
+    zeros: Vec<f64>,
+}
+
+impl Scratch {
+    pub fn new(design: &Design, kernel: Kernel, rows: usize) -> Self {
+        let slots = design.dense.len() + 1;
+        let columns = |needed: bool| {
+            [needed, needed && kernel == Kernel::Exact]
+                .map(|needed| Columns::zeros(if needed { slots } else { 0 }, rows))
+        };
+        let sparse_rows = if design.families.is_empty() { 0 } else { rows };
+        Self {
+            plain: columns(true),
+            weighted: columns(design.is_weighted()),
+            pending: vec![0.0; if kernel == Kernel::Fast { Symmetric::start(slots) } else { 0 }],
+            rows: Doubles::zeros(sparse_rows * slots.next_multiple_of(LANES)),
+            cells: vec![Vec::new(); design.groupings.len()],
+            products: [Doubles::zeros(sparse_rows), Doubles::zeros(sparse_rows)],
+            zeros: vec![0.0; rows],
+        }
+    }
+
+    /// The slots, times the weights if there are any.
+    fn left(&self) -> &[Columns; 2] {
+        if self.weighted[0].count() > 0 { &self.weighted } else { &self.plain }
+    }
+}
+
+fn wide([hi, lo]: &mut [Columns; 2], slot: usize, rows: usize) -> SliceMut<'_> {
+    SliceMut { hi: hi.column_mut(slot, rows), lo: lo.column_mut(slot, rows) }
+}
+
+impl Accumulator {
+    pub fn new(design: &Design, kernel: Kernel) -> Self {
+        Self {
+            kernel,
+            summary: Summary::empty(design),
+            weight: Double::ZERO,
+            blocks: 0,
+            places: vec![Vec::new(); design.groupings.len()],
+        }
+    }
+
+    pub fn add(&mut self, block: &Block<'_>, scratch: &mut Scratch) -> Result<()> {
+        if self.summary.rows == 0 {
+            for (shift, column) in self.summary.shift[1..].iter_mut().zip(&block.design.dense) {
+                *shift = central_value(block.value(column.value).hi);
+            }
+        }
+        self.count(block, &scratch.zeros);
+        self.load(block, scratch);
+        let mut pending = std::mem::take(&mut scratch.pending);
+        let (left, right, padded) = (scratch.left(), &scratch.plain, block.rows.next_multiple_of(LANES));
+        match self.kernel {
+            Kernel::Fast => kernel::add_products(&mut pending, &left[0], &right[0], padded),
+            Kernel::Exact => {
+                kernel::add_exact_products(&mut self.summary.dense, left.each_ref(), right.each_ref(), padded)
+            }
+        }
+        scratch.pending = pending;
+        self.blocks += 1;
+        if self.blocks.is_multiple_of(BLOCKS_PER_FLUSH) {
+            kernel::drain(self.summary.dense.0.all_mut(), &mut scratch.pending);
+        }
+        if !block.design.families.is_empty() {
+            self.place_cells(block, scratch)?;
+            self.add_families(block, scratch);
+            self.add_pairs(block, scratch);
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self, scratch: &mut Scratch) -> Summary {
+        kernel::drain(self.summary.dense.0.all_mut(), &mut scratch.pending);
+        // The total weight must equal the sum over any factor's levels to every digit.
+        self.summary.dense.set(0, 0, self.weight);
+        if self.kernel == Kernel::Fast {
+            (1..self.summary.shift.len())
+                .for_each(|slot| self.summary.rounded[slot] = self.summary.dense.get(slot, slot).0);
+        }
+        self.summary
+    }
+
+    fn count(&mut self, block: &Block<'_>, zeros: &[f64]) {
+        let counts = block.frequencies();
+        let rows = counts.map_or(block.rows as u64, |counts| counts.iter().sum::<f64>() as u64);
+        self.summary.rows = self.summary.rows.saturating_add(rows);
+        self.weight +=
+            block.weights().map_or(Double::from(block.rows as f64), |hi| kernel::sum(Slice { hi, lo: zeros }));
+        self.summary.log_weights += match (block.inverse_variances(), counts) {
+            (None, _) => 0.0,
+            (Some(weights), None) => weights.chunks(16).map(log_of_product).sum(),
+            (Some(weights), Some(counts)) => {
+                weights.iter().zip(counts).map(|(weight, count)| count * weight.ln()).sum()
+            }
+        };
+    }
+
+    /// Fills the slots with the block's shifted columns, padded with zeros to whole vectors.
+    fn load(&self, block: &Block<'_>, scratch: &mut Scratch) {
+        let Scratch { plain, weighted, zeros, .. } = scratch;
+        let rows = block.rows;
+        plain[0].column_mut(0, rows).fill(1.0);
+        for (slot, column) in (1..).zip(&block.design.dense) {
+            match self.kernel {
+                Kernel::Fast => kernel::shift_rounded(
+                    plain[0].column_mut(slot, rows),
+                    block.value(column.value),
+                    self.summary.shift[slot],
+                ),
+                Kernel::Exact => {
+                    kernel::shift(wide(plain, slot, rows), block.value(column.value), self.summary.shift[slot])
+                }
+            }
+        }
+        if let Some(weights) = block.weights() {
+            for slot in 0..plain[0].count() {
+                let hi = plain[0].column(slot, rows);
+                match self.kernel {
+                    Kernel::Fast => kernel::multiply_rounded(weighted[0].column_mut(slot, rows), hi, weights),
+                    Kernel::Exact => kernel::multiply(
+                        wide(weighted, slot, rows),
+                        Slice { hi, lo: plain[1].column(slot, rows) },
+                        Slice { hi: weights, lo: zeros },
+                    ),
+                }
+            }
+        }
+        if !rows.is_multiple_of(LANES) {
+            for columns in plain.iter_mut().chain(weighted) {
+                (0..columns.count())
+                    .for_each(|slot| columns.column_mut(slot, rows.next_multiple_of(LANES))[rows..].fill(0.0));
+            }
+        }
+    }
+
+    fn place_cells(&mut self, block: &Block<'_>, scratch: &mut Scratch) -> Result<()> {
+        for (grouping, (places, cells)) in self.places.iter_mut().zip(&mut scratch.cells).enumerate() {
+            cells.clear();
+            for (row, &cell) in block.cells(grouping).iter().enumerate() {
+                let place = match places.get(cell as usize) {
+                    Some(&Some(place)) => place,
+                    _ => {
+                        places.resize(places.len().max(cell as usize + 1), None);
+                        *places[cell as usize].insert(self.summary.cell(
+                            block.design,
+                            grouping,
+                            block.key(grouping, cell),
+                        )?)
+                    }
+                };
+                self.summary.cells[grouping][place as usize] += block.weights().map_or(1.0, |weights| weights[row]);
+                cells.push(place);
+            }
+        }
+        Ok(())
+    }
+
+    fn add_families(&mut self, block: &Block<'_>, scratch: &mut Scratch) {
+        let (width, mut rows) = (self.summary.width(), std::mem::take(&mut scratch.rows));
+        for (target, columns) in [&mut rows.hi, &mut rows.lo].into_iter().zip(scratch.left()) {
+            kernel::transpose(target, width, columns.values(), columns.stride(), [columns.count(), block.rows]);
+        }
+        for (family, sums) in block.design.families.iter().zip(&mut self.summary.with_dense) {
+            let multipliers = family.multiplier.as_ref().map(|multiplier| block.value(multiplier.value));
+            kernel::add_rows_to_cells(sums, &scratch.cells[family.grouping], multipliers, &rows, width);
+        }
+        scratch.rows = rows;
+    }
+
+    fn add_pairs(&mut self, block: &Block<'_>, scratch: &mut Scratch) {
+        let (design, rows) = (block.design, block.rows);
+        for ((first, second), pairs) in family_pairs(design).zip(&mut self.summary.pairs) {
+            let (first, second) = (&design.families[first], &design.families[second]);
+            let same_cell = first.grouping == second.grouping;
+            let cells = scratch.cells[first.grouping]
+                .iter()
+                .zip(&scratch.cells[second.grouping])
+                .map(|(&a, &b)| (a, if same_cell { 0 } else { b }));
+            let multipliers =
+                [first, second].into_iter().filter_map(|family| Some(block.value(family.multiplier.as_ref()?.value)));
+            let mut factors = multipliers.chain(block.weights().map(|hi| Slice { hi, lo: &scratch.zeros[..rows] }));
+            let Some(mut product) = factors.next() else {
+                // Counts are exact in the high part alone.
+                cells.for_each(|(a, b)| pairs.at(a, b).0 += 1.0);
+                continue;
+            };
+            for (factor, room) in factors.zip(&mut scratch.products) {
+                kernel::multiply(room.slice_mut(0, rows), product, factor);
+                product = room.slice(0, rows);
+            }
+            cells.enumerate().for_each(|(row, (a, b))| *pairs.at(a, b) += product.get(row));
+        }
+    }
+}
+
+/// Of a few spread-out values, the one nearest their mean. As a shift, a value of the column
+/// itself turns a constant column into exact zeros, and keeps whole numbers whole.
+fn central_value(values: &[f64]) -> f64 {
+    let sample = || values.iter().copied().step_by(values.len().div_ceil(32));
+    let mean = sample().sum::<f64>() / sample().len() as f64;
+    sample().fold(values[0], |best, value| if (value - mean).abs() < (best - mean).abs() { value } else { best })
+}
+
+/// Σ ln x, by one logarithm unless the product leaves the range of `f64`.
+fn log_of_product(values: &[f64]) -> f64 {
+    if values.iter().all(|value| (1e-18..1e18).contains(value)) {
+        values.iter().product::<f64>().ln()
+    } else {
+        values.iter().map(|value| value.ln()).sum()
+    }
+}

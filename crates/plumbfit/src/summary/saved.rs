@@ -1,0 +1,89 @@
+//! A summary as the model file holds it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Summary, family_pairs};
+use crate::{
+    design::Design,
+    double::{Doubles, Symmetric},
+};
+
+#[derive(Serialize, Deserialize)]
+pub struct SavedSummary {
+    rows: u64,
+    log_weights: f64,
+    shift: Vec<f64>,
+    dense: Symmetric,
+    rounded: Vec<f64>,
+    /// By grouping: each cell's levels and weight.
+    cells: Vec<Vec<(Vec<String>, f64)>>,
+    /// By family: a row of slots for each cell.
+    with_dense: Vec<Doubles>,
+    /// By pair of families: two cells, and the high and low parts of their sum.
+    pairs: Vec<Vec<(u32, u32, f64, f64)>>,
+}
+
+impl SavedSummary {
+    pub fn new(summary: &Summary, design: &Design) -> Self {
+        let unpadded = |family: usize| {
+            let cells = 0..summary.cells[design.families[family].grouping].len();
+            cells.flat_map(|cell| summary.with_dense(family, cell).iter()).collect()
+        };
+        let listed = |pairs: &super::Pairs| {
+            let mut sums: Vec<_> = pairs.iter().map(|(a, b, sum)| (a, b, sum.0, sum.1)).collect();
+            sums.sort_by_key(|&(a, b, ..)| (a, b));
+            sums
+        };
+        Self {
+            rows: summary.rows,
+            log_weights: summary.log_weights,
+            shift: summary.shift.clone(),
+            dense: summary.dense.clone(),
+            rounded: summary.rounded.clone(),
+            cells: summary.cells.iter().map(|cells| cells.clone().into_iter().collect()).collect(),
+            with_dense: (0..design.families.len()).map(unpadded).collect(),
+            pairs: summary.pairs.iter().map(listed).collect(),
+        }
+    }
+
+    /// The summary, unless its shape is not that of `design`.
+    pub fn restore(self, design: &Design) -> Option<Summary> {
+        let slots = design.dense.len() + 1;
+        let fits = self.rows > 0
+            && [self.shift.len(), self.rounded.len()] == [slots; 2]
+            && self.dense.0.has_len(Symmetric::start(slots))
+            && self.cells.len() == design.groupings.len()
+            && self.with_dense.len() == design.families.len()
+            && self.pairs.len() == family_pairs(design).count();
+        let empty = fits.then(|| Summary::empty(design))?;
+        let mut summary = Summary {
+            rows: self.rows,
+            log_weights: self.log_weights,
+            shift: self.shift,
+            dense: self.dense,
+            rounded: self.rounded,
+            ..empty
+        };
+        for (grouping, cells) in self.cells.into_iter().enumerate() {
+            (!cells.is_empty()).then_some(())?;
+            for (key, weight) in cells {
+                (key.len() == design.groupings[grouping].len()).then_some(())?;
+                let cell = summary.cell(design, grouping, key).ok()?;
+                summary.cells[grouping][cell as usize] = weight;
+            }
+        }
+        let width = summary.width();
+        let count = |family: usize| summary.cells[design.families[family].grouping].len();
+        for (family, (sums, saved)) in summary.with_dense.iter_mut().zip(self.with_dense).enumerate() {
+            saved.has_len(count(family) * slots).then_some(())?;
+            saved.iter().enumerate().for_each(|(at, sum)| sums.set(at / slots * width + at % slots, sum));
+        }
+        for ((first, second), (pairs, saved)) in family_pairs(design).zip(summary.pairs.iter_mut().zip(self.pairs)) {
+            for (a, b, hi, lo) in saved {
+                ((a as usize) < count(first) && (b as usize) < count(second)).then_some(())?;
+                *pairs.at(a, b) = qd::Quad(hi, lo);
+            }
+        }
+        Some(summary)
+    }
+}
