@@ -180,15 +180,10 @@ pub struct Cells<'a> {
     pub ends: &'a [u32],
     /// For each row, the index in `ends` of the separator before it.
     pub rows: &'a [u32],
-    pub width: usize,
     pub has_quotes: bool,
 }
 
 impl<'a> Cells<'a> {
-    pub fn is_last(&self, column: usize) -> bool {
-        column + 1 == self.width
-    }
-
     /// Where each row's cell lies, with its quotes and padding.
     #[inline(always)]
     pub fn spans(&self, column: usize) -> impl Iterator<Item = Range<usize>> + use<'a> {

@@ -6,6 +6,8 @@
 mod chunks;
 mod dates;
 mod decimal;
+#[cfg(target_arch = "x86_64")]
+mod decimal_avx2;
 mod dialect;
 mod header;
 mod index;

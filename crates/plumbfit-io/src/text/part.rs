@@ -154,7 +154,7 @@ impl<'a> TextPart<'a> {
             text: &rows.buffer.bytes,
             ends: self.index.ends(),
             rows: &self.window,
-            width: plan.width,
+
             has_quotes: self.index.has_quotes,
         };
         // The earliest bad cell, so that errors come in the order of the file.

@@ -11,10 +11,18 @@ use super::{
     *,
 };
 
+/// What the vector parser makes of `cell`, among neighbours that are short, or some long.
 fn fast(cell: &str) -> Option<f64> {
-    use decimal::parse;
-    let text = format!("{}{cell},12345", "9.-".repeat(20));
-    dispatch!(parse(text.as_bytes(), 60, 60 + cell.len(), b'.'))
+    let lane = cell.bytes().map(usize::from).sum::<usize>() % 5;
+    let mut cells = ["-1.5", "", "7e", ".25", "12345678901234567.5"];
+    cells[lane] = cell;
+    let text = format!("{}\n{}\n{}", "9.-".repeat(21), cells.join("\n"), "1".repeat(64));
+    let mut index = index::Index::default();
+    index.build(text.as_bytes(), 64..text.len() - 64, b',', 5, usize::MAX);
+    let cells = index::Cells { text: text.as_bytes(), ends: index.ends(), rows: &[0, 1, 2, 3, 4], has_quotes: false };
+    let (mut numbers, mut declined) = ([0.0; 5], Vec::new());
+    decimal::parse_column(&cells, 0, b'.', &mut numbers, &mut declined);
+    (!declined.contains(&lane)).then_some(numbers[lane])
 }
 
 #[test]
@@ -30,14 +38,14 @@ fn the_vector_parser_gives_the_standard_librarys_bits_or_declines() {
             0 => format!("{value:.5}"),
             1 => format!("{value}"),
             2 => format!("{:.18}e{:+03}", random.random_range(1.0..10.0), random.random_range(-4..9)),
-            3 => format!("{}.{}", digits(random, 20), digits(random, 20)),
+            3 => format!("{}.{}", digits(random, 9), digits(random, 24)),
             // Exactly halfway between two f64, and just beside that.
             4 => format!(
                 "{}.{}",
                 random.random_range(1_u64 << 52..1 << 53),
                 ["5", "500", "499", "501"].choose(random).unwrap()
             ),
-            _ => (0..random.random_range(0..24))
+            _ => (0..random.random_range(0..24) / (1 + round % 5))
                 .map(|_| *b"00123456789999.-+e/: ".choose(random).unwrap() as char)
                 .collect(),
         };

@@ -14,11 +14,11 @@ pub trait Bytes: Copy {
         })
     }
 
-    /// The correctly rounded value of the last `len` bytes of `window`, if they are digits with at
-    /// most one `point`. It may decline any input; the general parser then takes over.
+    /// The correctly rounded values of four cells, each given by its end in `text` and its length,
+    /// and a bit for each that is left to the general parser. Any cell may be.
     #[inline(always)]
-    fn unsigned_decimal(self, _window: &[u8; super::decimal::WINDOW], _len: usize, _point: u8) -> Option<f64> {
-        None
+    fn four_decimals(self, _text: &[u8], _spans: [(usize, usize); 4], _point: u8) -> ([f64; 4], u32) {
+        ([0.0; 4], 0b1111)
     }
 }
 
@@ -39,9 +39,17 @@ impl Bytes for pulp::x86::V3 {
     }
 
     #[inline(always)]
-    fn unsigned_decimal(self, window: &[u8; super::decimal::WINDOW], len: usize, point: u8) -> Option<f64> {
-        super::decimal::avx2::parse(self, window, len, point)
+    fn four_decimals(self, text: &[u8], spans: [(usize, usize); 4], point: u8) -> ([f64; 4], u32) {
+        super::decimal_avx2::parse(self, text, spans, point)
     }
+}
+
+/// The bound makes `body` `FnOnce` and nothing more. Any other closure is called through a shim
+/// that may not be inlined, and is then compiled without the vector instructions.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub fn with_avx2<R>(simd: pulp::x86::V3, body: impl FnOnce() -> R) -> R {
+    simd.vectorize(body)
 }
 
 /// Calls `function(bytes, arguments...)` with the best [`Bytes`] that the processor has.
@@ -49,7 +57,7 @@ macro_rules! dispatch {
     ($function:ident($($argument:expr),*)) => {{
         #[cfg(target_arch = "x86_64")]
         let result = match pulp::x86::V3::try_new() {
-            Some(simd) => simd.vectorize(#[inline(always)] || $function(simd, $($argument),*)),
+            Some(simd) => $crate::text::vector::with_avx2(simd, #[inline(always)] || $function(simd, $($argument),*)),
             None => $function($crate::text::vector::Plain, $($argument),*),
         };
         #[cfg(not(target_arch = "x86_64"))]

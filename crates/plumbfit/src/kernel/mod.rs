@@ -3,14 +3,17 @@
 
 /// Calls `kernel(simd, arguments...)` with the best instructions that the processor has.
 macro_rules! dispatch {
+    (@with $simd:ident, $kernel:ident($($argument:expr),*)) => {
+        pulp::Simd::vectorize($simd, $crate::kernel::once(#[inline(always)] || $kernel($simd, $($argument),*)))
+    };
     ($kernel:ident($($argument:expr),* $(,)?)) => {
         match $crate::kernel::instruction_set() {
             #[cfg(target_arch = "x86_64")]
-            pulp::Arch::V4(simd) => pulp::Simd::vectorize(simd, #[inline(always)] || $kernel(simd, $($argument),*)),
+            pulp::Arch::V4(simd) => dispatch!(@with simd, $kernel($($argument),*)),
             #[cfg(target_arch = "x86_64")]
-            pulp::Arch::V3(simd) => pulp::Simd::vectorize(simd, #[inline(always)] || $kernel(simd, $($argument),*)),
+            pulp::Arch::V3(simd) => dispatch!(@with simd, $kernel($($argument),*)),
             #[cfg(target_arch = "aarch64")]
-            pulp::Arch::Neon(simd) => pulp::Simd::vectorize(simd, #[inline(always)] || $kernel(simd, $($argument),*)),
+            pulp::Arch::Neon(simd) => dispatch!(@with simd, $kernel($($argument),*)),
             _ => $kernel(pulp::Scalar, $($argument),*),
         }
     };
@@ -54,4 +57,11 @@ fn instruction_set() -> pulp::Arch {
         return forced;
     }
     pulp::Arch::new()
+}
+
+/// Makes a closure `FnOnce` and nothing more. Any other is called through a shim that may not be
+/// inlined, and its body is then compiled without the vector instructions.
+#[inline(always)]
+fn once<R, F: FnOnce() -> R>(closure: F) -> F {
+    closure
 }
