@@ -6,7 +6,9 @@ use clap::{
     Args, Parser, Subcommand,
     builder::{PossibleValuesParser, TypedValueParser},
 };
-use plumbfit::{Interval, Method, NoteKind, OnMissing, Options, PredictOptions, Strict, Unseen, source::Missing};
+use plumbfit::{
+    Folds, Interval, Method, NoteKind, OnMissing, Options, PredictOptions, Strict, Test, Unseen, Vary, source::Missing,
+};
 use plumbfit_io::{DateOrder, ReadOptions};
 
 const EXAMPLES: &str = "Examples:
@@ -19,11 +21,16 @@ const FORMULAS: &str = "Formulas:
   y ~ .            every other column; `. - id` leaves one out
   y ~ a * b        a + b + a:b
   y ~ 0 + a        no intercept
-  log(y) ~ a^2 + poly(b, 3) + I(a/b) + factor(c) + `long name`";
+  log(y) ~ a^2 + poly(b, 3) + I(a/b) + factor(c) + `long name`
+  y ~ ns(a, 4) + bs(b, 6) + rbf(c, 8) + fourier(day, 365.25, 2) + scale(d)";
+
+const TUNING: &str = "Examples:
+  plumb tune \"y ~ poly(x, M)\" sine.csv --vary M=0..9 --plot
+  plumb tune \"price ~ .\" houses.csv --method lasso --vary penalty -o best.json";
 
 /// Linear models from a formula and any table: fast, exact, and in little memory.
 #[derive(Parser)]
-#[command(name = "plumb", bin_name = "plumb", version, after_help = EXAMPLES)]
+#[command(name = "plumb", bin_name = "plumb", version, allow_negative_numbers = true, after_help = EXAMPLES)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
@@ -62,6 +69,14 @@ pub enum Command {
     Predict(Predict),
     /// Measure a saved model's errors on data with a known response
     Score(Score),
+    /// Compare training and validation error across degrees, basis sizes or penalties
+    #[command(after_help = TUNING)]
+    Tune(Tune),
+    /// Write a formula's columns, without the intercept, for other tools
+    #[command(
+        override_usage = "plumb transform [OPTIONS] <FORMULA> <DATA>...\n       plumb transform [OPTIONS] --like <MODEL> <DATA>..."
+    )]
+    Transform(Transform),
 }
 
 #[derive(Args)]
@@ -80,6 +95,44 @@ pub struct Fit {
 }
 
 #[derive(Args)]
+pub struct Tune {
+    /// A name that stands for a whole number in the formula, with its range; or the penalty
+    #[arg(long, value_name = "M=0..9|penalty")]
+    pub vary: Vary,
+    /// Draw both errors in the terminal
+    #[arg(long, conflicts_with = "json")]
+    pub plot: bool,
+    #[command(flatten)]
+    pub fit: Fit,
+}
+
+#[derive(Args)]
+pub struct Transform {
+    /// Use a saved model's formula, knots and levels, in place of a formula
+    #[arg(long, value_name = "MODEL")]
+    pub like: Option<PathBuf>,
+    /// Keep a row with a missing value by filling it in, as a fit can
+    #[arg(long, value_name = "ACTION", conflicts_with = "like", value_parser = choice::<OnMissing>(&["drop", "fill"]))]
+    pub on_missing: Option<OnMissing>,
+    #[command(flatten)]
+    pub writing: Writing,
+    #[command(flatten)]
+    pub applying: Applying,
+    #[command(flatten)]
+    pub data: Data,
+}
+
+#[derive(Args)]
+pub struct Writing {
+    /// Write to this .csv or .parquet file [default: CSV on standard output]
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Copy these input columns to the output
+    #[arg(long, value_name = "COL,...", value_delimiter = ',')]
+    pub keep: Vec<String>,
+}
+
+#[derive(Args)]
 pub struct Show {
     /// A file saved by `plumb fit -o`
     pub model: PathBuf,
@@ -91,15 +144,14 @@ pub struct Show {
 pub struct Predict {
     /// A file saved by `plumb fit -o`
     pub model: PathBuf,
-    /// Write to this .csv or .parquet file [default: CSV on standard output]
-    #[arg(short, long, value_name = "FILE")]
-    pub output: Option<PathBuf>,
     /// Add `lower` and `upper` bounds, for the mean response or for a new one
     #[arg(long, value_name = "KIND", value_parser = choice::<Interval>(Interval::NAMES))]
     pub interval: Option<Interval>,
-    /// Copy these input columns to the output
-    #[arg(long, value_name = "COL,...", value_delimiter = ',')]
-    pub keep: Vec<String>,
+    /// Add `std_error`: of the fitted mean or, with `--interval prediction`, of a new response
+    #[arg(long)]
+    pub std_error: bool,
+    #[command(flatten)]
+    pub writing: Writing,
     #[command(flatten)]
     pub applying: Applying,
     #[command(flatten)]
@@ -126,7 +178,7 @@ pub struct Printing {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Fitting")]
+#[command(next_help_heading = "Fitting", allow_negative_numbers = true)]
 pub struct Fitting {
     /// How to estimate the coefficients
     #[arg(long, default_value_t, value_parser = choice::<Method>(Method::NAMES))]
@@ -137,36 +189,111 @@ pub struct Fitting {
     /// The column that counts how often each row occurs
     #[arg(long, value_name = "COL")]
     frequency: Option<String>,
-    /// The level of every interval
-    #[arg(long, value_name = "P", default_value_t = Options::default().confidence, allow_negative_numbers = true)]
-    confidence: f64,
+    /// The level of every interval [default: 0.95]
+    #[arg(long, value_name = "P")]
+    confidence: Option<f64>,
     /// With dependent columns, give the shortest solution and drop none
     #[arg(long)]
     min_norm: bool,
     /// What to do about a missing value in a column that the fit uses
     #[arg(long, value_name = "ACTION", default_value_t, value_parser = choice::<OnMissing>(OnMissing::NAMES))]
     on_missing: OnMissing,
+    #[command(flatten)]
+    shrinking: Shrinking,
+    #[command(flatten)]
+    pub validating: Validating,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Penalties and priors")]
+struct Shrinking {
+    /// The penalty [default: the best of a grid made from the data]
+    #[arg(long, value_name = "X")]
+    penalty: Option<f64>,
+    /// The penalties to choose among
+    #[arg(long, value_name = "X,...", value_delimiter = ',', allow_hyphen_values = true)]
+    penalties: Option<Vec<f64>>,
+    /// The lasso's share in the elastic net [default: 0.5]
+    #[arg(long, value_name = "R")]
+    l1_ratio: Option<f64>,
+    /// Penalise coefficients in their own units, not per standard deviation of their columns
+    #[arg(long)]
+    no_standardize: bool,
+    /// Penalise the intercept too
+    #[arg(long)]
+    penalize_intercept: bool,
+    /// The prior's standard deviation [default: that of greatest evidence]
+    #[arg(long, value_name = "T")]
+    prior_sd: Option<f64>,
+    /// The noise's standard deviation [default: that of greatest evidence]
+    #[arg(long, value_name = "S")]
+    noise_sd: Option<f64>,
+    /// One coefficient's prior, in its own units; repeat it for several
+    #[arg(long, value_name = "NAME=MEAN:SD", value_parser = prior)]
+    prior: Vec<(String, (f64, f64))>,
+}
+
+fn prior(text: &str) -> Result<(String, (f64, f64)), &'static str> {
+    let parts = text.rsplit_once('=').and_then(|(name, numbers)| Some((name, numbers.split_once(':')?)));
+    parts
+        .and_then(|(name, (mean, sd))| Some((name.to_owned(), (mean.parse().ok()?, sd.parse().ok()?))))
+        .ok_or("write it as area=2.5:0.3")
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Validation")]
+pub struct Validating {
+    /// Validate in so many folds, or by leaving each row out [default: 10, where there is a choice to make]
+    #[arg(long, value_name = "K|loo")]
+    folds: Option<Folds>,
+    /// Validate in the folds that this column names
+    #[arg(long, value_name = "COL")]
+    fold_column: Option<String>,
+    /// Validate on these other rows
+    #[arg(long, value_name = "FILE")]
+    pub validation: Option<PathBuf>,
+    /// Rows that no fit and no choice sees, scored at the end: a file, a share, or the last N
+    #[arg(long, value_name = "FILE|0.2|last:N")]
+    pub test: Option<String>,
+    /// For folds, test rows and samples
+    #[arg(long, value_name = "N", default_value_t)]
+    seed: u64,
 }
 
 impl Fitting {
-    pub fn options(self, data: &Data) -> Options {
-        let Self { method, weights, frequency, confidence, min_norm, on_missing } = self;
-        Options {
-            method,
-            weights,
-            frequency,
-            confidence,
-            min_norm,
-            on_missing,
+    pub fn options(&self, data: &Data) -> plumbfit::Result<Options> {
+        let (shrinking, validating) = (&self.shrinking, &self.validating);
+        let options = Options {
+            method: self.method,
+            weights: self.weights.clone(),
+            frequency: self.frequency.clone(),
+            confidence: self.confidence,
+            min_norm: self.min_norm,
+            penalty: shrinking.penalty,
+            penalties: shrinking.penalties.clone(),
+            l1_ratio: shrinking.l1_ratio,
+            standardize: !shrinking.no_standardize,
+            penalize_intercept: shrinking.penalize_intercept,
+            prior_sd: shrinking.prior_sd,
+            noise_sd: shrinking.noise_sd,
+            prior: shrinking.prior.iter().cloned().collect(),
+            folds: validating.folds,
+            fold_column: validating.fold_column.clone(),
+            test: validating.test.as_deref().map_or(Ok(None), Test::parse)?,
+            seed: validating.seed,
+            on_missing: self.on_missing,
             missing: data.missing().unwrap_or_default(),
-        }
+        };
+        options
+            .check_with(validating.validation.is_some(), validating.test.is_some() && options.test.is_none())
+            .map(|()| options)
     }
 }
 
 #[derive(Args)]
 pub struct Applying {
     /// The level of the intervals [default: that of the fit]
-    #[arg(long, value_name = "P", allow_negative_numbers = true)]
+    #[arg(long, value_name = "P")]
     confidence: Option<f64>,
     /// For a level that the fit never saw: no prediction, or the average over the known levels
     #[arg(long, value_name = "ACTION", default_value_t, value_parser = choice::<Unseen>(Unseen::NAMES))]
@@ -214,7 +341,7 @@ pub struct Data {
 }
 
 impl Data {
-    fn missing(&self) -> Option<Missing> {
+    pub fn missing(&self) -> Option<Missing> {
         self.missing.clone().map(Missing)
     }
 

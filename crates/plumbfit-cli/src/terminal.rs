@@ -44,14 +44,14 @@ impl Monitor for Progress {
             return;
         }
         // The count falls back when another pass begins.
-        if self.bar.position() == 0 || rows < self.bar.position() {
+        if self.bar.position() == 0 || self.bar.is_finished() || rows < self.bar.position() {
             let template = if expected.is_some() {
                 "{wide_bar} {human_pos} rows, {eta} left"
             } else {
                 "{spinner} {human_pos} rows, {elapsed}"
             };
             self.bar.set_style(ProgressStyle::with_template(template).expect("a valid template"));
-            self.bar.reset_eta();
+            self.bar.reset();
         }
         self.bar.update(|state| {
             state.set_len(expected.unwrap_or(0).max(rows));

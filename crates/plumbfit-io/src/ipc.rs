@@ -1,6 +1,6 @@
 //! Arrow's own file and stream formats (Feather).
 
-use std::io::BufReader;
+use std::io::{self, BufReader, Read};
 
 use arrow_array::RecordBatch;
 use arrow_ipc::reader::{FileReader, StreamReader};
@@ -25,6 +25,16 @@ enum Origin {
     Stream(Box<StreamReader<BufReader<Stream>>>),
 }
 
+/// A whole stream ends in a marker, past which nothing is read. Without this, one that was cut
+/// between two batches would pass for whole.
+struct PastTheEnd;
+
+impl Read for PastTheEnd {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        Err(io::Error::other("it has no end-of-stream marker"))
+    }
+}
+
 impl IpcTable {
     pub fn file(disk: Disk, name: &str) -> Result<Self> {
         let reader = decode(name, || FileReader::try_new(disk.at(0), None))?;
@@ -32,7 +42,8 @@ impl IpcTable {
     }
 
     pub fn stream(stream: Stream, name: &str) -> Result<Self> {
-        let reader = decode(name, || StreamReader::try_new_buffered(stream, None))?;
+        let reader =
+            decode(name, || StreamReader::try_new_buffered(Box::new(stream.chain(PastTheEnd)) as Stream, None))?;
         Ok(Self { schema: Schema::from(&*reader.schema()), origin: Origin::Stream(Box::new(reader)) })
     }
 }

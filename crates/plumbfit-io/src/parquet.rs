@@ -142,6 +142,10 @@ struct Group<'a> {
 }
 
 impl Group<'_> {
+    fn rows_in(&self, part: usize) -> usize {
+        self.part_rows.min(self.rows - part * self.part_rows)
+    }
+
     fn take(&self, strip: &mut Strip, index: usize) -> Result<RecordBatch> {
         while strip.decoded <= index {
             // A decoder that failed is not put back, so it is never asked again.
@@ -168,8 +172,7 @@ impl Group<'_> {
             }
         }
         let columns: Vec<ArrayRef> = pieces.iter().flatten().flat_map(RecordBatch::columns).cloned().collect();
-        let options =
-            RecordBatchOptions::new().with_row_count(Some(self.part_rows.min(self.rows - index * self.part_rows)));
+        let options = RecordBatchOptions::new().with_row_count(Some(self.rows_in(index)));
         decode(self.name, || RecordBatch::try_new_with_options(self.schema.clone(), columns, &options))
     }
 }
@@ -182,6 +185,10 @@ struct Slab<'a> {
 }
 
 impl Part for Slab<'_> {
+    fn count(&mut self) -> Result<u64> {
+        Ok(self.group.rows_in(self.index) as u64)
+    }
+
     fn read(&mut self, batch: &mut Batch) -> Result<usize> {
         let group = &self.group;
         match &mut self.rows {

@@ -69,6 +69,10 @@ struct Filled<'a> {
 }
 
 impl Part for Filled<'_> {
+    fn count(&mut self) -> Result<u64> {
+        self.part.count()
+    }
+
     fn read(&mut self, batch: &mut Batch) -> Result<usize> {
         let rows = self.part.read(batch)?;
         if rows > 0 {

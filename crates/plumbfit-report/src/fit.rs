@@ -1,6 +1,6 @@
 //! The sheets of a fit and of a score.
 
-use plumbfit::{Coefficient, LeastSquares, Method, Report, Score, words};
+use plumbfit::{Bayes, Coefficient, Details, LeastSquares, Method, Penalized, Report, Score, words};
 
 use crate::{
     Sheet,
@@ -15,31 +15,60 @@ impl From<&Report> for Sheet {
     fn from(report: &Report) -> Self {
         let method = match report.method {
             Method::Ols => "Least squares",
+            Method::Ridge => "Ridge",
+            Method::Lasso => "Lasso",
+            Method::ElasticNet => "Elastic net",
+            Method::Bayes => "Bayesian regression",
         };
-        let formula = report.formula.split_whitespace().collect::<Vec<_>>().join(" ");
-        let mut sheet = Self {
-            title: format!("{method}: {formula}"),
-            subtitle: rows(report.rows, report.rows_dropped),
-            table: coefficients(report),
-            facts: Vec::new(),
-        };
-        if let (Some(residuals), Some(statistics)) = (&report.residuals, &report.least_squares) {
-            sheet.fact(
-                "R²",
-                format!("{} (adjusted {})", fixed(residuals.r_squared, 4), fixed(statistics.adj_r_squared, 4)),
-            );
-            least_squares(&mut sheet, statistics);
+        let mut sheet = Self::new(method, &report.formula, rows(report.rows, report.rows_dropped));
+        sheet.tables.push(coefficients(report));
+        let adjusted =
+            report.least_squares().map(|statistics| format!(" (adjusted {})", fixed(statistics.adj_r_squared, 4)));
+        sheet.fact("R²", fixed(report.r_squared, 4) + &adjusted.unwrap_or_default());
+        match &report.details {
+            Details::LeastSquares(statistics) => least_squares(&mut sheet, statistics),
+            Details::Penalized(penalty) => penalized(&mut sheet, report, penalty),
+            Details::Bayes(scales) => bayes(&mut sheet, scales),
         }
+        if let Some(validation) = &report.validation {
+            sheet.fact(
+                "Validation error",
+                format!("{} (root mean square; {})", significant(validation.rmse, 5), validation.scheme),
+            );
+        }
+        test(&mut sheet, report.test.as_ref());
         sheet
+    }
+}
+
+pub fn test(sheet: &mut Sheet, score: Option<&Score>) {
+    if let Some(score) = score {
+        sheet.fact(
+            "Test error",
+            format!(
+                "{} (root mean square; {}; R² {})",
+                significant(score.rmse, 5),
+                rows(score.rows, score.rows_dropped),
+                fixed(score.r_squared, 4)
+            ),
+        );
     }
 }
 
 fn coefficients(report: &Report) -> Vec<Vec<String>> {
     let level = percent(report.confidence);
-    let header = ["", "estimate", "std. error", "t", "p", &format!("{level} lower"), &format!("{level} upper")]
-        .map(String::from);
+    let header = [
+        "",
+        "estimate",
+        if report.method == Method::Bayes { "posterior sd" } else { "std. error" },
+        "t",
+        "p",
+        &format!("{level} lower"),
+        &format!("{level} upper"),
+    ]
+    .map(String::from);
     let row = |coefficient: &Coefficient| {
-        vec![
+        [
             coefficient.name.clone(),
             coefficient.estimate.map_or("dropped".into(), |estimate| significant(estimate, 6)),
             significant(coefficient.std_error, 4),
@@ -49,7 +78,71 @@ fn coefficients(report: &Report) -> Vec<Vec<String>> {
             significant(coefficient.upper, 5),
         ]
     };
-    [header.to_vec()].into_iter().chain(report.coefficients.iter().map(row)).collect()
+    let shown: &[usize] = match report.details {
+        Details::LeastSquares(_) => &[0, 1, 2, 3, 4, 5, 6],
+        Details::Bayes(_) => &[0, 1, 2, 5, 6],
+        Details::Penalized(_) => &[0, 1],
+    };
+    // A sparse fit is read for what it kept.
+    let hides_zeros = zeros(report) > MOST_ZEROS;
+    let rows =
+        report.coefficients.iter().filter(|coefficient| !hides_zeros || coefficient.estimate != Some(0.0)).map(row);
+    [header].into_iter().chain(rows).map(|cells| shown.iter().map(|&column| cells[column].clone()).collect()).collect()
+}
+
+/// Up to this many coefficients that a lasso set to zero are listed.
+const MOST_ZEROS: usize = 20;
+
+fn zeros(report: &Report) -> usize {
+    let is_sparse = matches!(&report.details, Details::Penalized(penalized) if penalized.l1_ratio > 0.0);
+    report.coefficients.iter().filter(|coefficient| is_sparse && coefficient.estimate == Some(0.0)).count()
+}
+
+/// A coefficient as the penalty or prior sees it.
+fn scaled(standardized: bool) -> &'static str {
+    if standardized { "s·w" } else { "w" }
+}
+
+fn penalized(sheet: &mut Sheet, report: &Report, penalized: &Penalized) {
+    let (w, ratio) = (scaled(penalized.standardized), penalized.l1_ratio);
+    let objective = match report.method {
+        Method::Ridge => format!("RSS + λ Σ ({w})²"),
+        Method::Lasso => format!("RSS / 2N + λ Σ |{w}|"),
+        _ => format!("RSS / 2N + λ ({ratio} Σ |{w}| + {} Σ ({w})²)", significant((1.0 - ratio) / 2.0, 3)),
+    };
+    let scale = if penalized.standardized { ", where s is a column's standard deviation" } else { "" };
+    sheet.fact(
+        "Objective",
+        format!(
+            "{objective}{scale}{}",
+            if penalized.penalized_intercept { "; the intercept is among the w" } else { "" }
+        ),
+    );
+    sheet.fact("Penalty λ", significant(penalized.penalty, 4));
+    if ratio > 0.0 {
+        let hidden = if zeros(report) > MOST_ZEROS { ", which are not listed" } else { "" };
+        sheet.fact(
+            "Set to zero",
+            format!("{} of {}{hidden}", zeros(report), words::count(report.coefficients.len(), "coefficient")),
+        );
+    }
+}
+
+fn bayes(sheet: &mut Sheet, scales: &Bayes) {
+    if let Some(sd) = scales.prior_sd {
+        sheet.fact(
+            "Prior",
+            format!(
+                "{} ~ N(0, {}²){}",
+                scaled(scales.standardized),
+                significant(sd, 4),
+                if scales.standardized { ", where s is a column's standard deviation" } else { "" }
+            ),
+        );
+    }
+    sheet.fact("Noise σ", significant(scales.sigma, 5));
+    sheet.fact("Effective parameters", fixed(scales.effective_parameters, 2));
+    sheet.fact("Log evidence", fixed(scales.log_evidence, 2));
 }
 
 fn least_squares(sheet: &mut Sheet, statistics: &LeastSquares) {

@@ -2,6 +2,9 @@
 
 mod figures;
 mod fit;
+mod plot;
 mod sheet;
+mod tuning;
 
+pub use plot::plot_errors;
 pub use sheet::{Sheet, printable};

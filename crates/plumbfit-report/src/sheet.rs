@@ -1,4 +1,4 @@
-//! A result as headings, a table and a list of facts.
+//! A result as headings, tables and a list of facts.
 
 use std::fmt;
 
@@ -10,8 +10,8 @@ use unicode_width::UnicodeWidthStr;
 pub struct Sheet {
     pub(crate) title: String,
     pub(crate) subtitle: String,
-    /// The first row is the header, and the first column the names.
-    pub(crate) table: Vec<Vec<String>>,
+    /// In each, the first row is the header and the first column the names.
+    pub(crate) tables: Vec<Vec<Vec<String>>>,
     pub(crate) facts: Vec<(String, String)>,
 }
 
@@ -32,6 +32,14 @@ pub fn printable(text: &str) -> String {
 }
 
 impl Sheet {
+    pub(crate) fn new(heading: &str, formula: &str, subtitle: String) -> Self {
+        Self {
+            title: format!("{heading}: {}", formula.split_whitespace().collect::<Vec<_>>().join(" ")),
+            subtitle,
+            ..Self::default()
+        }
+    }
+
     pub(crate) fn fact(&mut self, name: &str, value: String) {
         self.facts.push((name.to_owned(), value));
     }
@@ -50,7 +58,7 @@ impl Sheet {
             format!("<tr>{cells}</tr>")
         };
         let mut html = format!("<div><p><b>{}</b><br>{}</p>", encode_text(&self.title), encode_text(&self.subtitle));
-        if let [header, body @ ..] = &self.table[..] {
+        for (header, body) in self.tables.iter().filter_map(|table| table.split_first()) {
             html += &format!(
                 "<table><thead>{}</thead><tbody>{}</tbody></table>",
                 row("th", header),
@@ -69,19 +77,20 @@ impl Sheet {
 impl fmt::Display for Sheet {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(out, "{}\n{}", printable(&self.title), printable(&self.subtitle))?;
-        let table: Vec<Vec<String>> =
-            self.table.iter().map(|row| row.iter().map(|cell| printable(cell)).collect()).collect();
-        if let Some(header) = table.first() {
+        for table in &self.tables {
+            let table: Vec<Vec<String>> =
+                table.iter().map(|row| row.iter().map(|cell| printable(cell)).collect()).collect();
             writeln!(out)?;
-            let widths: Vec<usize> = (0..header.len())
+            let widths: Vec<usize> = (0..table.first().map_or(0, Vec::len))
                 .map(|column| table.iter().map(|row| row[column].width()).max().unwrap_or(0))
                 .collect();
             for row in &table {
+                let mut line = String::new();
                 for (column, (cell, width)) in row.iter().zip(&widths).enumerate() {
                     let padding = " ".repeat(width - cell.width());
-                    if column == 0 { write!(out, "{cell}{padding}")? } else { write!(out, "  {padding}{cell}")? }
+                    line += &if column == 0 { format!("{cell}{padding}") } else { format!("  {padding}{cell}") };
                 }
-                writeln!(out)?;
+                writeln!(out, "{}", line.trim_end())?;
             }
         }
         if let Some(width) = self.facts.iter().map(|(name, _)| name.width()).max() {

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use crate::{
     Error, Note, NoteKind, Result,
     design::{Design, Factor, Piece, Term},
+    source::Labels,
     summary::{self, Cells},
     words,
 };
@@ -41,19 +42,20 @@ struct Axis {
 }
 
 impl Coding {
-    pub fn new(design: &Design, cells: &[Cells]) -> Result<Self> {
+    /// With `every_level`, as under a penalty, no level is a reference.
+    pub fn new(design: &Design, cells: &[Cells], every_level: bool, limit: usize) -> Result<Self> {
         let levels =
             (0..design.factors.len()).map(|factor| levels_of(design, cells, factor)).collect::<Result<Vec<_>>>()?;
-        summary::check_size(design, |grouping| {
+        summary::check_size(design, limit, |grouping| {
             design.groupings[grouping].iter().fold(1, |cells, &factor| cells.saturating_mul(levels[factor].len()))
         })?;
         let mut coding = Self { names: Vec::new(), dense: Vec::new(), levels, layouts: Vec::new() };
-        design.terms.iter().for_each(|term| coding.add(design, term));
+        design.terms.iter().for_each(|term| coding.add(design, term, every_level));
         Ok(coding)
     }
 
     /// Appends a term's columns. As in R, its first piece varies fastest.
-    fn add(&mut self, design: &Design, term: &Term) {
+    fn add(&mut self, design: &Design, term: &Term, every_level: bool) {
         let (mut names, mut firsts, mut axes) = (vec![String::new()], vec![self.names.len()], Vec::new());
         for (position, piece) in term.pieces.iter().enumerate() {
             let stride = names.len();
@@ -65,6 +67,7 @@ impl Coding {
                     labels.clone()
                 }
                 Piece::Factor { index, contrasts } => {
+                    let contrasts = contrasts && !every_level;
                     axes.push(Axis { factor: index, stride, skipped: contrasts.into() });
                     self.levels[index]
                         .keys()
@@ -83,6 +86,13 @@ impl Coding {
         } else {
             self.layouts.extend(firsts.into_iter().map(|first| Layout { first, axes: axes.clone() }));
         }
+    }
+
+    /// The column that a family's cell fills, unless it has a reference level or one that the fit never saw.
+    pub fn column(&self, family: usize, key: &[String]) -> Option<usize> {
+        let is_known =
+            self.layouts[family].axes.iter().zip(key).all(|(axis, level)| self.levels[axis.factor].contains_key(level));
+        is_known.then(|| self.columns(family, key).first().map(|&(column, _)| column))?
     }
 
     /// The columns that a family's cell fills, with their shares. That is one column, or none for
@@ -138,10 +148,12 @@ fn levels_of(design: &Design, cells: &[Cells], index: usize) -> Result<Levels> {
     for (key, weight) in cells {
         *levels.entry(key[axis].clone()).or_default() += weight / total;
     }
+    let filler = levels.swap_remove_entry(Labels::FILLER);
     levels.sort_keys();
     if levels.keys().all(|level| as_number(level).is_some()) {
         levels.sort_by(|a, _, b, _| as_number(a).partial_cmp(&as_number(b)).expect("both are finite"));
     }
+    levels.extend(filler);
     let factor = &design.factors[index];
     refuse_numbers_as_text(factor, &levels)?;
     if let Some(reference) = &factor.reference {

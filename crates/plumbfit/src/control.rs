@@ -1,6 +1,13 @@
 //! How work is run: on how many threads, and watched by whom. Nothing here changes a result.
 
-use std::{num::NonZeroUsize, sync::OnceLock, thread};
+use std::{
+    num::NonZeroUsize,
+    sync::{
+        OnceLock,
+        atomic::{AtomicUsize, Ordering},
+    },
+    thread,
+};
 
 use crate::{Error, Result};
 
@@ -30,6 +37,32 @@ impl Control<'_> {
         static CORES: OnceLock<NonZeroUsize> = OnceLock::new();
         let cores = || *CORES.get_or_init(|| thread::available_parallelism().unwrap_or(NonZeroUsize::MIN));
         self.threads.unwrap_or_else(cores).get()
+    }
+
+    /// Runs `job` for each index below `count`, on several threads if each takes long enough, by its
+    /// `cost` in operations. The first error, by index, is returned.
+    pub(crate) fn map<T: Send + Sync>(
+        &self,
+        count: usize,
+        cost: usize,
+        job: impl Fn(usize) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let (next, results) = (AtomicUsize::new(0), (0..count).map(|_| OnceLock::new()).collect::<Vec<_>>());
+        let work = || {
+            for index in
+                std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|&index| index < count)
+            {
+                results[index].get_or_init(|| self.carry_on().and_then(|()| job(index)));
+            }
+        };
+        thread::scope(|scope| {
+            for _ in 1..if cost > 500_000 { self.threads().min(count) } else { 1 } {
+                // If the system has no thread to spare, those that run do the work.
+                let _ = thread::Builder::new().spawn_scoped(scope, work);
+            }
+            work();
+        });
+        results.into_iter().filter_map(OnceLock::into_inner).collect()
     }
 
     pub(crate) fn carry_on(&self) -> Result<()> {

@@ -98,6 +98,12 @@ impl Doubles {
     }
 }
 
+impl From<Vec<f64>> for Doubles {
+    fn from(hi: Vec<f64>) -> Self {
+        Self { lo: vec![0.0; hi.len()], hi }
+    }
+}
+
 impl Extend<Double> for Doubles {
     fn extend<I: IntoIterator<Item = Double>>(&mut self, values: I) {
         for value in values {
@@ -155,6 +161,19 @@ impl Symmetric {
             kernel::add_scaled(product.slice_mut(0, i), x.get(i), self.row(i).first(i));
         }
         product
+    }
+
+    /// xᵀ·M·x, for the leading block M of the matrix.
+    pub fn quadratic(&self, x: Slice<'_>) -> Double {
+        // Whole rows are added, diagonal included, which counts that twice in all.
+        let (mut half, mut diagonal) = (Doubles::zeros(x.len()), Doubles::zeros(x.len()));
+        for (i, value) in x.iter().enumerate().filter(|(_, value)| value.0 != 0.0) {
+            kernel::add_scaled(half.slice_mut(0, i + 1), value, self.row(i));
+            diagonal.set(i, self.get(i, i));
+        }
+        let mut twice = Doubles::zeros(x.len());
+        kernel::multiply(twice.all_mut(), diagonal.all(), x);
+        kernel::dot(half.all(), x) * Double::from(2.0) - kernel::dot(twice.all(), x)
     }
 
     /// Adds Σw·(u + δ)(u + δ)ᵀ, given `other` = Σw·uuᵀ, `sums` = Σw·u and `weight` = Σw.

@@ -24,12 +24,15 @@
 //! [`Model::fit`] takes [`Options`] too.
 
 mod apply;
+pub mod arrays;
+pub mod basis;
 mod coding;
 mod control;
 mod design;
 mod distribution;
 mod double;
 mod error;
+mod fitting;
 mod formula;
 mod kernel;
 pub mod limits;
@@ -39,17 +42,22 @@ mod models;
 mod note;
 mod options;
 mod pass;
+mod problem;
+mod random;
 mod report;
 mod solve;
 pub mod source;
 mod summary;
+mod transformer;
 pub mod words;
 
-pub use apply::{Interval, PredictOptions, Predictions, RowSink, Unseen};
+pub use apply::{Interval, PredictOptions, RowSink, Rows, Unseen};
 pub use control::{Control, Monitor};
 pub use error::{Error, ErrorKind, Result};
+pub use fitting::{Data, Point, Tuning, Vary, fit, tune};
 pub use formula::Formula;
-pub use model::{Model, fit};
+pub use model::Model;
 pub use note::{Note, NoteKind, Strict};
-pub use options::{Method, OnMissing, Options};
-pub use report::{Coefficient, LeastSquares, Report, ResidualSummary, Score};
+pub use options::{Folds, Method, OnMissing, Options, Test};
+pub use report::{Bayes, Coefficient, Details, LeastSquares, Penalized, Report, Score, Validation};
+pub use transformer::Transformer;

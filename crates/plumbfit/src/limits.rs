@@ -18,3 +18,18 @@ pub const COEFFICIENTS: usize = 12_000;
 
 /// The magnitudes whose squares, summed over any table, neither overflow nor vanish.
 pub const MAGNITUDE: std::ops::RangeInclusive<f64> = 1e-100..=1e100;
+
+/// The columns of one basis function.
+pub const BASIS_COLUMNS: usize = 2_000;
+
+/// The folds of a validation.
+pub const FOLDS: usize = 1_000;
+
+/// The penalties or sizes that one search tries.
+pub const CANDIDATES: usize = 10_000;
+
+/// The numbers that a fit with more columns than rows holds in memory, at 8 bytes each.
+pub const WIDE_CELLS: usize = 500_000_000;
+
+/// The rows of such a fit, where it needs the n × n products of rows.
+pub const WIDE_ROWS: usize = 12_000;

@@ -1,96 +1,30 @@
-//! Fitting, and the fitted model.
+//! A fitted model.
+
+use std::sync::OnceLock;
 
 use crate::{
-    Control, Formula, Note, NoteKind, Options, Report, Result,
-    coding::Coding,
-    design::{Design, Roles, Tally},
-    models::{Linear, ols},
-    solve::{Products, Solution},
-    source::Source,
-    summary::{self, Summary},
-    words,
+    Control, Error, Method, Options, Report, Result, Transformer,
+    design::Tally,
+    models::{Spread, Uncertainty},
+    solve::{Linear, Products},
+    summary::Summary,
 };
 
 /// A fitted model. It holds sums over the training rows, but none of the rows.
 #[derive(Debug, Clone)]
 pub struct Model {
-    pub(crate) training: Training,
-    pub(crate) coding: Coding,
+    pub(crate) transformer: Transformer,
+    /// Absent where there were too many columns to sum their products.
+    pub(crate) summary: Option<Summary>,
+    pub(crate) tally: Tally,
     pub(crate) linear: Linear,
-    report: Report,
-}
-
-/// All that a model keeps of how and on what it was fitted. The rest follows from this.
-#[derive(Debug, Clone)]
-pub(crate) struct Training {
-    pub formula: Formula,
-    pub options: Options,
-    pub design: Design,
-    pub summary: Summary,
-    pub tally: Tally,
-    /// The notes about how the data was read.
-    pub notes: Vec<Note>,
-}
-
-/// Fits `formula` to `source` by least squares, with the default options.
-pub fn fit(formula: &str, source: &dyn Source) -> Result<Model> {
-    Model::fit(&formula.parse()?, source, &Options::default(), Control::default())
+    pub(crate) uncertainty: Option<Uncertainty>,
+    /// After loading, it is worked out when it is first needed.
+    pub(crate) spread: OnceLock<Spread>,
+    pub(crate) report: Report,
 }
 
 impl Model {
-    /// Fits `formula` to `source`.
-    pub fn fit(formula: &Formula, source: &dyn Source, options: &Options, control: Control<'_>) -> Result<Self> {
-        options.check()?;
-        formula.require_response()?;
-        let design =
-            Design::bind(formula, source.schema(), options, Roles::ALL).map_err(|error| error.at(source.name()))?;
-        summary::solve_accurately(source, &design, options, control, |summary, tally| {
-            let notes = reading_notes(source, &design);
-            Self::solve(
-                Training {
-                    formula: formula.clone(),
-                    options: options.clone(),
-                    design: design.clone(),
-                    summary,
-                    tally,
-                    notes,
-                },
-                control,
-                true,
-            )
-        })
-    }
-
-    /// The model, unless it is to `check` the summary's rounding and finds that it could matter.
-    pub(crate) fn solve(training: Training, control: Control<'_>, check: bool) -> Result<Option<Self>> {
-        let Training { formula, options, design, summary, tally, notes } = &training;
-        let coding = Coding::new(design, &summary.cells)?;
-        let products = Products::new(design, summary, &coding)?;
-        let solution = Solution::new(&products, control)?;
-        if check && !solution.survives_rounding(&products) {
-            return Ok(None);
-        }
-        let estimate = ols::estimate(design, summary, &coding, &products, solution, options, control)?;
-        let report = Report {
-            method: options.method,
-            formula: formula.to_string(),
-            rows: summary.rows,
-            rows_dropped: tally.incomplete,
-            confidence: options.confidence,
-            coefficients: estimate.coefficients,
-            residuals: estimate.residuals,
-            least_squares: estimate.least_squares,
-            notes: notes
-                .iter()
-                .cloned()
-                .chain(tally.missing_note(design))
-                .chain(coding.notes(design))
-                .chain(estimate.notes)
-                .collect(),
-        };
-        Ok(Some(Self { training, coding, linear: estimate.linear, report }))
-    }
-
     /// The coefficients, their tests, the measures of fit and the notes.
     pub fn report(&self) -> &Report {
         &self.report
@@ -98,29 +32,59 @@ impl Model {
 
     /// The options that it was fitted with.
     pub fn options(&self) -> &Options {
-        &self.training.options
+        &self.transformer.options
+    }
+
+    /// What turns rows into this model's columns.
+    pub fn transformer(&self) -> &Transformer {
+        &self.transformer
+    }
+
+    pub(crate) fn spread(&self, control: Control<'_>) -> Result<&Spread> {
+        if let Some(spread) = self.spread.get() {
+            return Ok(spread);
+        }
+        let (Some(uncertainty), Some(summary)) = (&self.uncertainty, &self.summary) else {
+            return Err(Error::data(match self.report.method {
+                Method::Ols | Method::Bayes if self.summary.is_some() => "this model has no estimate of its noise, so it gives no intervals".into(),
+                Method::Bayes => "with so many more columns than rows, intervals would need the training rows, which a model does not keep".into(),
+                method => format!("a {method} fit has no intervals or standard errors; --method bayes shrinks too, and gives them"),
+            }));
+        };
+        let spread =
+            uncertainty.spread(Products::new(&self.transformer.design, summary, &self.transformer.coding)?, control)?;
+        Ok(self.spread.get_or_init(|| spread))
+    }
+
+    /// For each coefficient with a standard error, its place among the intercept and the slopes.
+    fn places(&self) -> Vec<Option<usize>> {
+        (usize::from(!self.transformer.design.intercept)..)
+            .zip(&self.report.coefficients)
+            .map(|(place, coefficient)| coefficient.std_error.map(|_| place))
+            .collect()
     }
 
     /// The covariances of the coefficients, row by row in the order of the report; NaN for those without a standard error.
-    pub fn covariance(&self) -> Vec<Vec<f64>> {
-        let covariance = self.linear.spread.as_ref().map(|spread| spread.covariance());
-        let first = usize::from(!self.training.design.intercept);
-        let places: Vec<Option<usize>> = (first..)
-            .zip(&self.report.coefficients)
-            .map(|(place, coefficient)| coefficient.std_error.map(|_| place))
-            .collect();
-        let entry = |i: Option<usize>, j: Option<usize>| Some(covariance.as_ref()?[(i?, j?)]);
-        places.iter().map(|&i| places.iter().map(|&j| entry(i, j).unwrap_or(f64::NAN)).collect()).collect()
+    pub fn covariance(&self, control: Control<'_>) -> Result<Vec<Vec<f64>>> {
+        let (covariance, places) = (self.spread(control)?.covariance(), self.places());
+        Ok(places
+            .iter()
+            .map(|&i| places.iter().map(|&j| i.zip(j).map_or(f64::NAN, |at| covariance[at])).collect())
+            .collect())
     }
-}
 
-fn reading_notes(source: &dyn Source, design: &Design) -> Vec<Note> {
-    source.notes().into_iter().chain(design.conversion_notes()).collect()
-}
-
-/// Per-row output has no row for an empty one, which a user who pastes it beside the input must know.
-pub(crate) fn empty_rows_note(tally: &Tally) -> Option<Note> {
-    let message =
-        format!("Passed over {} of the input; the output has no row for such.", words::count(tally.empty, "empty row"));
-    (tally.empty > 0).then(|| Note::new(NoteKind::Skipped, message))
+    /// Random sets of coefficients, from the distribution that their intervals come from: for `bayes`, the posterior.
+    pub fn draw(&self, count: usize, seed: u64, control: Control<'_>) -> Result<Vec<Vec<f64>>> {
+        let places = self.places();
+        let moved = |departures: Vec<f64>| {
+            let moved = self
+                .report
+                .coefficients
+                .iter()
+                .zip(&places)
+                .map(|(coefficient, &place)| Some(coefficient.estimate? + departures[place?]));
+            control.carry_on().map(|()| moved.map(|value| value.unwrap_or(f64::NAN)).collect())
+        };
+        self.spread(control)?.draws(seed).take(count).map(moved).collect()
+    }
 }

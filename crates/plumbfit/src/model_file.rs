@@ -1,30 +1,49 @@
 //! A model as JSON.
 //!
-//! The file holds what the model was fitted to, as sums, and loading solves those again. `fit`
-//! repeats the report for other programs to read.
+//! The file holds the report and the coefficients as they were fitted, so neither changes with the
+//! release that reads them, and the sums from which intervals are worked out.
 
-use serde::{Deserialize, Serialize};
+use std::sync::OnceLock;
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use crate::{
-    Control, Error, ErrorKind, Formula, Model, Note, Options, Result,
-    design::{Design, Roles, Tally},
-    model::Training,
+    Error, ErrorKind, Formula, Model, Options, Report, Result, Transformer,
+    basis::Bases,
+    design::{Design, Learned, Roles, Tally},
+    double::Doubles,
+    limits,
+    models::Uncertainty,
+    solve::{Intercept, Linear},
     source::Column,
-    summary::SavedSummary,
+    summary::{Cells, SavedSummary},
 };
 
-const FORMAT: &str = "plumbfit-model";
+const MODEL: &str = "plumbfit-model";
+const TRANSFORMER: &str = "plumbfit-transformer";
 const VERSION: u64 = 1;
 
 #[derive(Serialize, Deserialize)]
-struct Saved {
+struct SavedDesign {
     formula: String,
     options: Options,
     columns: Vec<Column>,
-    notes: Vec<Note>,
+    learned: Learned,
+    /// By grouping: each cell's levels and weight.
+    cells: Vec<Vec<(Vec<String>, f64)>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedModel {
+    fit: Report,
+    design: SavedDesign,
+    /// High and low parts.
+    intercept: (f64, f64),
+    slopes: Doubles,
+    uncertainty: Option<Uncertainty>,
     tally: Tally,
-    summary: SavedSummary,
+    summary: Option<SavedSummary>,
 }
 
 fn damaged(why: impl std::fmt::Display) -> Error {
@@ -34,71 +53,140 @@ fn damaged(why: impl std::fmt::Display) -> Error {
     )
 }
 
-impl Model {
-    /// The text of a model file.
-    pub fn to_json(&self) -> String {
-        let Training { formula, options, design, summary, tally, notes } = &self.training;
-        let model = json!(Saved {
+fn seal(format: &str, contents: impl Serialize) -> String {
+    let contents = json!(contents);
+    format!(
+        "{{\"format\": \"{format}\", \"version\": {VERSION}, \"checksum\": {}, \"model\":\n{contents}\n}}\n",
+        checksum(&contents)
+    )
+}
+
+fn unseal<T: DeserializeOwned>(format: &str, text: &[u8]) -> Result<T> {
+    let not_a_model = || {
+        Error::new(
+            ErrorKind::Model,
+            "this is not a model file. One is saved by `plumb fit -o FILE`, or by `save` in Python.",
+        )
+    };
+    if !text.trim_ascii_start().starts_with(b"{") {
+        return Err(not_a_model());
+    }
+    let mut file: Value = serde_json::from_slice(text).map_err(damaged)?;
+    if file["format"] != format {
+        return Err(not_a_model());
+    }
+    match file["version"].as_u64() {
+        Some(VERSION) => {}
+        Some(newer) if newer > VERSION => {
+            return Err(Error::new(
+                ErrorKind::Model,
+                format!(
+                    "this model file has format version {newer}, and this release reads up to {VERSION}. Upgrade plumbfit."
+                ),
+            ));
+        }
+        _ => return Err(damaged("it has no valid version")),
+    }
+    if file["checksum"] != checksum(&file["model"]) {
+        return Err(damaged("its checksum is wrong"));
+    }
+    serde_json::from_value(file["model"].take()).map_err(damaged)
+}
+
+impl SavedDesign {
+    fn new(Transformer { formula, options, learned, design, cells, .. }: &Transformer) -> Self {
+        let cells = cells.iter().map(|cells| cells.clone().into_iter().collect()).collect();
+        Self {
             formula: formula.to_string(),
             options: options.clone(),
             columns: design.columns.clone(),
-            notes: notes.clone(),
-            tally: tally.clone(),
-            summary: SavedSummary::new(summary, design),
-        });
-        let (checksum, fit) = (checksum(&model), json!(self.report()));
-        format!(
-            "{{\n\"format\": \"{FORMAT}\",\n\"version\": {VERSION},\n\"checksum\": {checksum},\n\"fit\": {fit},\n\"model\": {model}\n}}\n"
-        )
+            learned: learned.clone(),
+            cells,
+        }
     }
 
-    /// Reads the text of a model file.
-    pub fn from_json(text: &[u8], control: Control<'_>) -> Result<Self> {
-        let not_a_model = || {
-            Error::new(
-                ErrorKind::Model,
-                "this is not a model file. One is saved by `plumb fit -o FILE`, or by `save` in Python.",
-            )
-        };
-        if !text.trim_ascii_start().starts_with(b"{") {
-            return Err(not_a_model());
+    fn restore(self, bases: &Bases, roles: Roles) -> Result<Transformer> {
+        // The checksum holds, so a formula that does not parse calls a basis that this program lacks.
+        let formula = Formula::parse_with(&self.formula, bases).map_err(|error| {
+            Error::new(ErrorKind::Model, format!("the model's formula cannot be used here: {error}"))
+        })?;
+        self.options.check().map_err(damaged)?;
+        let design = Design::bind(&formula, &self.columns.into_iter().collect(), &self.options, &self.learned, roles)
+            .map_err(damaged)?;
+        let cells: Vec<Cells> = self.cells.into_iter().map(Cells::from_iter).collect();
+        if cells.len() != design.groupings.len()
+            || cells
+                .iter()
+                .zip(&design.groupings)
+                .any(|(cells, factors)| cells.keys().any(|key| key.len() != factors.len()))
+        {
+            return Err(damaged("its levels do not match its formula"));
         }
-        let mut file: Value = serde_json::from_slice(text).map_err(damaged)?;
-        if file["format"] != FORMAT {
-            return Err(not_a_model());
-        }
-        match file["version"].as_u64() {
-            Some(VERSION) => {}
-            Some(newer) if newer > VERSION => {
-                let message = format!(
-                    "this model file has format version {newer}, and this release reads up to {VERSION}. Upgrade plumbfit."
-                );
-                return Err(Error::new(ErrorKind::Model, message));
-            }
-            _ => return Err(damaged("it has no valid version")),
-        }
-        if file["checksum"] != checksum(&file["model"]) {
-            return Err(damaged("its checksum is wrong"));
-        }
-        let saved: Saved = serde_json::from_value(file["model"].take()).map_err(damaged)?;
-        let model = Self::solve(saved.restore()?, control, false)
-            .map_err(|error| if error.kind() == ErrorKind::Interrupted { error } else { damaged(error) })?;
-        Ok(model.expect("only the check of rounding declines"))
+        Transformer::new(&formula, &self.options, &self.learned, &design, &cells, limits::TERMS + limits::COEFFICIENTS)
+            .map_err(damaged)
     }
 }
 
-impl Saved {
-    fn restore(self) -> Result<Training> {
-        let formula = Formula::parse(&self.formula).map_err(damaged)?;
-        formula.require_response().and(self.options.check()).map_err(damaged)?;
-        let design =
-            Design::bind(&formula, &self.columns.into_iter().collect(), &self.options, Roles::ALL).map_err(damaged)?;
-        let summary = self
-            .summary
-            .restore(&design)
-            .filter(|_| self.tally.fits(&design))
-            .ok_or_else(|| damaged("its sums do not match its formula"))?;
-        Ok(Training { formula, options: self.options, design, summary, tally: self.tally, notes: self.notes })
+impl Transformer {
+    /// Its state as text, for [`Self::from_json`].
+    pub fn to_json(&self) -> String {
+        seal(TRANSFORMER, SavedDesign::new(self))
+    }
+
+    /// Reads the text of [`Self::to_json`].
+    pub fn from_json(text: &[u8], bases: &Bases) -> Result<Self> {
+        unseal::<SavedDesign>(TRANSFORMER, text)?.restore(bases, Roles::NONE)
+    }
+}
+
+impl Model {
+    /// The text of a model file.
+    pub fn to_json(&self) -> String {
+        let saved = SavedModel {
+            fit: self.report.clone(),
+            design: SavedDesign::new(&self.transformer),
+            intercept: (self.linear.intercept.0, self.linear.intercept.1),
+            slopes: self.linear.slopes.clone(),
+            uncertainty: self.uncertainty.clone(),
+            tally: self.tally.clone(),
+            summary: self.summary.as_ref().map(|summary| SavedSummary::new(summary, &self.transformer.design)),
+        };
+        seal(MODEL, saved)
+    }
+
+    /// Reads the text of a model file.
+    pub fn from_json(text: &[u8]) -> Result<Self> {
+        Self::from_json_with(text, &Bases::default())
+    }
+
+    /// The same, for a model with basis functions of one's own.
+    pub fn from_json_with(text: &[u8], bases: &Bases) -> Result<Self> {
+        let SavedModel { fit: report, design, intercept, slopes, uncertainty, tally, summary } = unseal(MODEL, text)?;
+        let transformer = design.restore(bases, Roles::ALL)?;
+        let (design, size) = (&transformer.design, transformer.names().len());
+        let has_precisions = |uncertainty: &Uncertainty| {
+            [0, size + usize::from(uncertainty.intercept == Intercept::Column)].contains(&uncertainty.precisions.len())
+        };
+        let fits = design.responses == 1
+            && tally.fits(design)
+            && slopes.has_len(size)
+            && report.coefficients.len() == size + usize::from(design.intercept)
+            && uncertainty.as_ref().is_none_or(has_precisions);
+        let summary =
+            summary.map(|summary| summary.restore(design, &transformer.cells).filter(|_| size <= limits::COEFFICIENTS));
+        if !fits || summary.as_ref().is_some_and(Option::is_none) {
+            return Err(damaged("its numbers do not match its formula"));
+        }
+        let linear = Linear { intercept: qd::Quad(intercept.0, intercept.1), slopes };
+        Ok(Self {
+            transformer,
+            summary: summary.flatten(),
+            tally,
+            linear,
+            uncertainty,
+            spread: OnceLock::new(),
+            report,
+        })
     }
 }
 

@@ -41,6 +41,14 @@ choice! {
         Units = "units",
         /// Parts of a file were passed over.
         Skipped = "skipped",
+        /// A row alone determines its own fitted value.
+        Leverage = "leverage",
+        /// An iteration stopped before it reached the optimum.
+        NotConverged = "not-converged",
+        /// The best of the values that were tried is the first or the last.
+        Edge = "edge",
+        /// The evidence is greatest with a prior or a noise of zero.
+        Evidence = "evidence",
         /// The weights of the fit are absent from new data.
         Weights = "weights",
     }

@@ -14,8 +14,8 @@ use std::{
 
 use crate::{
     Control, Error, OnMissing, Result,
-    design::{Block, Design, Fault, Tally},
-    source::{Part, Parts, Request, Source},
+    design::{Block, Design, Fault, Split, Tally},
+    source::{self, Missing, Part, Parts, Request, Source},
 };
 
 /// One reading of a source.
@@ -25,6 +25,8 @@ pub(crate) struct Pass<'a> {
     pub request: Request,
     /// How incomplete rows are screened out. With `None`, every row comes through as it is.
     pub screen: Option<OnMissing>,
+    /// How screened rows are sorted into segments.
+    pub split: Option<Split>,
     pub control: Control<'a>,
 }
 
@@ -47,7 +49,7 @@ pub(crate) struct Blocks<'a, 'b> {
 
 impl<'a> Blocks<'a, '_> {
     /// The next block that has rows.
-    pub fn next(&mut self) -> Result<Option<&Block<'a>>> {
+    pub fn next(&mut self) -> Result<Option<&mut Block<'a>>> {
         loop {
             self.pass.control.carry_on()?;
             if self.stopped.load(Ordering::Relaxed) {
@@ -60,11 +62,12 @@ impl<'a> Blocks<'a, '_> {
             if self.block.rows == 0 {
                 return Ok(None);
             }
+            self.block.fill_levels(&mut self.tally.missing[self.pass.design.inputs().len()..]);
             match self.pass.screen {
                 None => self.block.evaluate(),
                 Some(on_missing) => self
                     .block
-                    .screen(on_missing, &mut self.tally, &mut self.ranges)
+                    .screen(on_missing, self.pass.split, &mut self.tally, &mut self.ranges)
                     .map_err(|fault| self.locate(fault))?,
             }
             if self.block.rows > 0 {
@@ -73,12 +76,32 @@ impl<'a> Blocks<'a, '_> {
         }
     }
 
-    pub fn locate(&self, fault: Fault) -> Error {
+    /// How many rows the part has, without reading them.
+    pub fn count(&mut self) -> Result<u64> {
+        self.part.count()
+    }
+
+    fn locate(&self, fault: Fault) -> Error {
         Error::data(fault.message).at(self.part.locate(fault.row))
     }
 }
 
 impl<'a> Pass<'a> {
+    pub fn new(
+        source: &'a dyn Source,
+        design: &'a Design,
+        missing: &Missing,
+        screen: Option<OnMissing>,
+        control: Control<'a>,
+    ) -> Self {
+        Self { source, design, request: design.request(missing, None), screen, split: None, control }
+    }
+
+    #[must_use]
+    pub fn split(self, split: Option<Split>) -> Self {
+        Self { request: self.design.request(&self.request.missing, split), split, ..self }
+    }
+
     /// Runs `each_part` on any thread, with that thread's scratch, and `in_order` on its results in the order of the rows.
     /// Of several errors it returns the earliest.
     pub fn run<S, T: Send>(
@@ -87,11 +110,15 @@ impl<'a> Pass<'a> {
         each_part: impl Fn(&mut S, &mut Blocks<'a, '_>) -> Result<T> + Sync,
         in_order: impl FnMut(T) -> Result<Flow> + Send,
     ) -> Result<Tally> {
+        let mut parts = self.source.scan(&self.request)?;
+        if matches!(self.split, Some(Split::Dealt { .. })) {
+            parts = source::number(parts, |part| Box::new(part));
+        }
         let run = Run {
             pass: self,
             new_scratch,
             each_part,
-            queue: Mutex::new(Queue { parts: self.source.scan(&self.request)?.peekable(), handed_out: 0, threads: 1 }),
+            queue: Mutex::new(Queue { parts: parts.peekable(), handed_out: 0, threads: 1 }),
             done: Mutex::new(Done { waiting: BTreeMap::new(), merged: 0, merging: false }),
             progress: Condvar::new(),
             total: Mutex::new(Total { in_order, tally: Tally::new(self.design), failure: None }),

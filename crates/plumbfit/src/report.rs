@@ -1,11 +1,11 @@
 //! What a fit found. These types serialise to the JSON that `--json` prints.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{Method, Note};
 
 /// The result of a fit. What is undefined is `None`, and `null` in JSON.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Report {
     /// How the coefficients were estimated.
     pub method: Method,
@@ -19,17 +19,29 @@ pub struct Report {
     pub confidence: f64,
     /// The intercept, if there is one, then the columns in the order of the terms.
     pub coefficients: Vec<Coefficient>,
-    /// For any regression.
+    /// The weighted sum of squared residuals.
+    pub rss: f64,
+    /// The share of the response's variation that is explained: about its mean, or about zero without an intercept.
+    pub r_squared: Option<f64>,
+    /// What is particular to the method.
     #[serde(flatten)]
-    pub residuals: Option<ResidualSummary>,
-    /// For least squares.
+    pub details: Details,
+    /// If the fit was validated.
     #[serde(flatten)]
-    pub least_squares: Option<LeastSquares>,
+    pub validation: Option<Validation>,
+    /// If rows were set aside for a test.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub test: Option<Score>,
     /// What was done to the data, and what to doubt.
     pub notes: Vec<Note>,
 }
 
 impl Report {
+    /// The inference of a fit by least squares.
+    pub fn least_squares(&self) -> Option<&LeastSquares> {
+        if let Details::LeastSquares(statistics) = &self.details { Some(statistics) } else { None }
+    }
+
     /// The coefficient with this name.
     pub fn coefficient(&self, name: &str) -> Option<&Coefficient> {
         self.coefficients.iter().find(|coefficient| coefficient.name == name)
@@ -37,7 +49,7 @@ impl Report {
 }
 
 /// One row of the table of coefficients, in the data's own units.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Coefficient {
     /// Such as `(Intercept)`, `x^2` or `x:cut[Good]`.
     pub name: String,
@@ -55,17 +67,61 @@ pub struct Coefficient {
     pub upper: Option<f64>,
 }
 
-/// How closely a regression follows its training rows.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct ResidualSummary {
-    /// The weighted sum of squared residuals.
-    pub rss: f64,
-    /// The share of the response's variation that is explained: about its mean, or about zero without an intercept.
-    pub r_squared: Option<f64>,
+/// What is particular to a method. In JSON its fields stand beside the others.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Details {
+    /// For `ols`.
+    LeastSquares(LeastSquares),
+    /// For `ridge`, `lasso` and `elastic-net`.
+    Penalized(Penalized),
+    /// For `bayes`.
+    Bayes(Bayes),
+}
+
+/// The objective of a penalised fit.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Penalized {
+    /// λ, as given or chosen.
+    pub penalty: f64,
+    /// The share of the penalty that is on absolute values: 0 for ridge, 1 for the lasso.
+    pub l1_ratio: f64,
+    /// Whether it applies to each coefficient times its column's standard deviation.
+    pub standardized: bool,
+    /// Whether it applies to the intercept.
+    pub penalized_intercept: bool,
+    /// Whether the solver reached the optimum.
+    pub converged: bool,
+}
+
+/// The scales of a Bayesian fit, as given or chosen by the evidence.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Bayes {
+    /// T; `None` if every coefficient has a prior of its own.
+    pub prior_sd: Option<f64>,
+    /// S, the noise's standard deviation.
+    pub sigma: f64,
+    /// How many coefficients the data determines, in place of the prior. The intercept counts.
+    pub effective_parameters: f64,
+    /// The log of the responses' probability under the model.
+    pub log_evidence: Option<f64>,
+    /// Whether the prior applies to each coefficient times its column's standard deviation.
+    pub standardized: bool,
+}
+
+/// The error on held-out rows.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Validation {
+    /// Which rows were held out, in words: "10 folds".
+    #[serde(rename = "validated_by")]
+    pub scheme: String,
+    /// √(Σwe² / Σw) over all of them.
+    #[serde(rename = "validation_rmse")]
+    pub rmse: Option<f64>,
 }
 
 /// The inference that goes with least squares.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct LeastSquares {
     /// The number of independent columns besides the intercept.
     pub df_model: u64,
@@ -92,7 +148,7 @@ pub struct LeastSquares {
 }
 
 /// How well a model predicts some rows.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Score {
     /// The rows that were scored, each as often as its frequency says.
     pub rows: u64,

@@ -65,6 +65,22 @@ impl Dialect {
         }
     }
 
+    /// Whether a row holds nothing. A lone `""` is a missing value, as writers of one column spell
+    /// it, and a JSON object with only nulls is still a row.
+    #[inline(always)]
+    pub fn is_empty(&self, row: &[u8]) -> bool {
+        let is_filler =
+            |&byte: &u8| byte == self.delimiter || byte.is_ascii_whitespace() || byte == b'"' || byte == 0x1a;
+        let has_cell = || {
+            !row.contains(&self.delimiter)
+                || matches!(self.layout, Layout::JsonLines(_))
+                || row.windows(3).any(|three| three == b"\"\"\"")
+        };
+        row.first().is_none_or(|&first| first <= b'"' || first == self.delimiter)
+            && row.iter().all(is_filler)
+            && !(row.contains(&b'"') && has_cell())
+    }
+
     /// Whether a bare cell can hold a comma.
     pub fn allows_commas(&self) -> bool {
         self.delimiter != b',' || self.layout == Layout::Aligned

@@ -4,7 +4,10 @@
 
 use std::{borrow::Cow, ops::Range};
 
-use super::vector::{Bytes, dispatch};
+use super::{
+    dialect::Dialect,
+    vector::{Bytes, dispatch},
+};
 
 /// The bytes that a buffer has before and after its text, so that vectors can read past both ends.
 pub const PAD: usize = 64;
@@ -98,6 +101,24 @@ pub fn end_of_rows(text: &[u8], range: Range<usize>, delimiter: u8) -> usize {
         end
     }
     dispatch!(generic(text, range, delimiter))
+}
+
+/// The rows in `text[range]` that are not empty.
+pub fn count_rows(text: &[u8], range: Range<usize>, dialect: &Dialect) -> u64 {
+    #[inline(always)]
+    fn generic(bytes: impl Bytes, text: &[u8], range: Range<usize>, dialect: &Dialect) -> u64 {
+        let (mut scanner, mut start, mut count) = (Scanner::new(dialect.delimiter), range.start, 0);
+        for at in range.clone().step_by(64) {
+            let mut line_ends = scanner.word(bytes, text, at, range.end).line_ends;
+            while line_ends != 0 {
+                let end = at + line_ends.trailing_zeros() as usize;
+                count += u64::from(!dialect.is_empty(&text[start..end]));
+                (start, line_ends) = (end + 1, line_ends & (line_ends - 1));
+            }
+        }
+        count
+    }
+    dispatch!(generic(text, range, dialect))
 }
 
 /// The separators of a few rows.
@@ -220,12 +241,4 @@ pub fn content(cell: &[u8]) -> Cow<'_, [u8]> {
         [b'"', inside @ .., b'"'] => inside.into(),
         bare => bare.into(),
     }
-}
-
-/// Whether a row holds nothing. A lone `""` is a missing value, as writers of one column spell it.
-#[inline]
-pub fn is_blank(row: &[u8], delimiter: u8) -> bool {
-    let is_filler = |byte: u8| byte == delimiter || byte.is_ascii_whitespace() || byte == b'"' || byte == 0x1a;
-    row.iter().all(|&byte| is_filler(byte))
-        && !(row.contains(&b'"') && (!row.contains(&delimiter) || row.windows(3).any(|three| three == b"\"\"\"")))
 }

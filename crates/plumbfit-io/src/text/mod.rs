@@ -172,6 +172,7 @@ impl Table for TextTable {
     fn scan<'a>(self: Box<Self>, name: &'a str, request: &'a Request, positions: Positions) -> Result<Parts<'a>> {
         // The least size fits the second-level cache, with room for the batch.
         let chunk_bytes = ((request.part_rows as f64 * self.row_bytes) as usize).clamp(512 << 10, 16 << 20);
+        let chunk_bytes = chunk_bytes.min((request.most_part_rows as f64 * self.row_bytes) as usize).max(64);
         self.scan_by(chunk_bytes, name, request, positions)
     }
 }

@@ -57,7 +57,8 @@ impl<'a> TextPart<'a> {
         Self { plan, chunk: Some(chunk), rows: None, at: 0, index, window, starts, declined, missing_looks_numeric }
     }
 
-    fn open(&mut self, chunk: Chunk) -> Result<()> {
+    fn open(&mut self) -> Result<()> {
+        let Some(chunk) = self.chunk.take() else { return Ok(()) };
         let Plan { name, dialect, .. } = &*self.plan;
         let mut rows = chunk.into_rows(dialect, name)?;
         if dialect.layout != Layout::Delimited {
@@ -86,10 +87,8 @@ impl<'a> TextPart<'a> {
         self.index.build(text, self.at..rows.range.end, delimiter, room, WINDOW_BYTES);
         self.window.clear();
         let (ends, mut empty) = (self.index.ends(), 0);
-        let is_plain = |first: usize| {
-            text[ends[first] as usize + 1] > b'"' && text[ends[first] as usize + 1] != delimiter
-                || !index::is_blank(&text[ends[first] as usize + 1..ends[first + width] as usize], delimiter)
-        };
+        let is_plain =
+            |first: usize| !self.plan.dialect.is_empty(&text[ends[first] as usize + 1..ends[first + width] as usize]);
         let count = self.index.rows.min(room);
         if !self.index.has_inner_break
             && self.index.is_regular(text, width)
@@ -101,11 +100,8 @@ impl<'a> TextPart<'a> {
         } else {
             for (first, last) in self.index.each_row(text).take(room) {
                 self.at = ends[last] as usize + 1;
-                // An object with only nulls is still a row.
                 let row = &text[ends[first] as usize + 1..ends[last] as usize];
-                if index::is_blank(row, delimiter)
-                    && (row.is_empty() || !matches!(self.plan.dialect.layout, Layout::JsonLines(_)))
-                {
+                if self.plan.dialect.is_empty(row) {
                     empty += 1;
                 } else {
                     self.check_row(text, first, last)?;
@@ -223,10 +219,14 @@ fn push_labels(cells: &Cells<'_>, column: usize, has_decimal_comma: bool, labels
 }
 
 impl Part for TextPart<'_> {
+    fn count(&mut self) -> Result<u64> {
+        self.open()?;
+        let rows = self.rows.as_ref().expect("the part is open");
+        Ok(index::count_rows(&rows.buffer.bytes, rows.range.clone(), &self.plan.dialect))
+    }
+
     fn read(&mut self, batch: &mut Batch) -> Result<usize> {
-        if let Some(chunk) = self.chunk.take() {
-            self.open(chunk)?;
-        }
+        self.open()?;
         let end = self.rows.as_ref().map_or(0, |rows| rows.range.end);
         let mut copies: Vec<StringBuilder> = self.plan.positions.copies.iter().map(|_| StringBuilder::new()).collect();
         self.starts.clear();

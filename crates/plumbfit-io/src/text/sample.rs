@@ -60,7 +60,7 @@ impl Sample {
             let row = &text[index.ends()[first] as usize + 1..index.ends()[last] as usize];
             let start = end;
             end += 1 + memchr::memchr_iter(b'\n', row).count();
-            if !index::is_blank(row, dialect.delimiter) {
+            if !dialect.is_empty(row) {
                 lines.push(Line { first, last, start, end });
             }
         }

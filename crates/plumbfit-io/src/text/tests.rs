@@ -87,6 +87,7 @@ fn read_back(bytes: &[u8], chunk_bytes: usize) -> Result<Vec<(u64, String, Strin
         missing: Missing::default(),
         block_rows: 8,
         part_rows: 1,
+        most_part_rows: 1,
     };
     let (positions, mut rows) = (table.schema.positions(&request, &[])?, Vec::new());
     for part in table.scan_by(chunk_bytes, "t", &request, positions)? {

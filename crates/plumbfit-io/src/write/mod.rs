@@ -7,7 +7,7 @@ mod rows;
 use std::path::Path;
 
 pub use output::{Output, remove_unfinished_files};
-use plumbfit::{Control, Error, ErrorKind, Model, Result};
+use plumbfit::{Error, Model, Result};
 pub use rows::RowWriter;
 
 /// Writes a model file. An existing file is replaced only once the new one is whole.
@@ -16,7 +16,7 @@ pub fn save_model(model: &Model, path: &Path) -> Result<()> {
 }
 
 /// Reads a model file.
-pub fn load_model(path: &Path, control: Control<'_>) -> Result<Model> {
+pub fn load_model(path: &Path) -> Result<Model> {
     let unreadable = |error| Error::io(path.display(), &error);
     let mut input = crate::input::Input::open(path).map_err(unreadable)?;
     // A large table given in the model's place is refused by its first bytes, without being read.
@@ -25,6 +25,5 @@ pub fn load_model(path: &Path, control: Control<'_>) -> Result<Model> {
         text.clear();
         input.into_stream().read_to_end(&mut text).map_err(unreadable)?;
     }
-    Model::from_json(&text, control)
-        .map_err(|error| if error.kind() == ErrorKind::Interrupted { error } else { error.at(path.display()) })
+    Model::from_json(&text).map_err(|error| error.at(path.display()))
 }

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
-    Model, Note, NoteKind, Unseen,
-    design::{Block, Value},
+    Note, NoteKind, Unseen,
+    design::{Block, Design, Value},
     kernel, words,
 };
 
@@ -20,10 +20,8 @@ pub struct Doubts {
 }
 
 impl Doubts {
-    pub fn check_ranges(&mut self, model: &Model, block: &Block<'_>) {
-        for (input, &[least, greatest]) in
-            model.training.tally.ranges[..block.design.predictor_inputs].iter().enumerate()
-        {
+    pub fn check_ranges(&mut self, ranges: &[[f64; 2]], block: &Block<'_>) {
+        for (input, &[least, greatest]) in ranges[..block.design.predictor_inputs].iter().enumerate() {
             let values = block.value(Value::Input(input)).hi;
             if kernel::finite_range(values).is_none_or(|[low, high]| low < least || high > greatest) {
                 *self.outside.entry(input).or_default() +=
@@ -51,11 +49,11 @@ impl Doubts {
         self.incomputable += other.incomputable;
     }
 
-    pub fn notes(&self, model: &Model, unseen: Unseen) -> Vec<Note> {
-        let (design, mut notes) = (&model.training.design, Vec::new());
+    pub fn notes(&self, design: &Design, ranges: &[[f64; 2]], unseen: Unseen) -> Vec<Note> {
+        let mut notes = Vec::new();
         if self.incomputable > 0 {
             let message = format!(
-                "No prediction for {} with a value that is missing, or that the formula cannot compute with.",
+                "No result for {} with a value that is missing, or that the formula cannot compute with.",
                 words::count(self.incomputable, "row")
             );
             notes.push(Note::new(NoteKind::Missing, message));
@@ -74,15 +72,15 @@ impl Doubts {
                 self.unseen_levels.iter().map(levels).collect::<Vec<_>>().join("; ")
             );
             let message = match unseen {
-                Unseen::Empty => format!(
-                    "No prediction for {rows}. With --unseen average they get the average over the known levels."
-                ),
+                Unseen::Empty => {
+                    format!("No result for {rows}. With --unseen average they get the average over the known levels.")
+                }
                 Unseen::Average => format!("Used the average over the known levels for {rows}."),
             };
             notes.push(Note::new(NoteKind::UnseenLevel, message));
         }
         let outside = words::list(self.outside.iter().filter(|&(_, &rows)| rows > 0).map(|(&input, &rows)| {
-            let [least, greatest] = model.training.tally.ranges[input].map(words::number);
+            let [least, greatest] = ranges[input].map(words::number);
             format!(
                 "`{}` in {} (fitted from {least} to {greatest})",
                 design.inputs()[input].name,

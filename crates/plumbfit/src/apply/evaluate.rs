@@ -1,92 +1,70 @@
-//! The fitted values of a block's rows.
+//! A block's rows as coded columns, and their fitted values.
+
+use faer::Mat;
 
 use super::doubts::Doubts;
 use crate::{
-    Model, Unseen,
+    Unseen,
+    coding::Coding,
     design::Block,
-    double::{Double, Doubles, Slice},
+    double::{Double, Doubles},
     kernel,
+    solve::Linear,
     source::Labels,
 };
 
 /// What one cell of a family means to the model.
-pub struct Meaning {
+struct Meaning {
     /// The coded columns that it fills, with their shares.
-    pub columns: Vec<(usize, f64)>,
-    /// What it adds to the fitted value, per unit of the multiplier.
-    effect: Double,
+    columns: Vec<(usize, f64)>,
     is_unseen: bool,
 }
 
-/// Evaluates the blocks of one part.
+/// Evaluates the blocks of one part. Each must be shown to [`Self::see`] first.
 pub struct Evaluator<'a> {
-    model: &'a Model,
+    coding: &'a Coding,
     unseen: Unseen,
     /// By family and cell, as they are met.
     meanings: Vec<Vec<Option<Meaning>>>,
-    /// NaN for a row that has none.
-    pub fitted: Doubles,
+    /// The rows of the last block that have no result, each with whether an unseen level is why.
+    gaps: Vec<Option<bool>>,
     pub doubts: Doubts,
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn new(model: &'a Model, unseen: Unseen) -> Self {
-        let meanings = model.training.design.families.iter().map(|_| Vec::new()).collect();
-        Self { model, unseen, meanings, fitted: Doubles::default(), doubts: Doubts::default() }
+    pub fn new(coding: &'a Coding, unseen: Unseen) -> Self {
+        Self { coding, unseen, meanings: Vec::new(), gaps: Vec::new(), doubts: Doubts::default() }
     }
 
-    pub fn evaluate(&mut self, block: &Block<'_>) {
-        let (linear, rows) = (&self.model.linear, block.rows);
-        self.fitted.resize(rows);
-        self.fitted.hi.fill(linear.intercept.0);
-        self.fitted.lo.fill(linear.intercept.1);
-        for (numeric, &column) in block.design.dense.iter().zip(&self.model.coding.dense) {
-            kernel::add_scaled(self.fitted.all_mut(), linear.slopes.get(column), block.value(numeric.value));
-        }
-        let mut has_unseen = vec![false; rows];
-        for index in 0..block.design.families.len() {
-            self.add_family(block, index, &mut has_unseen);
-        }
-        for (fitted, has_unseen) in self.fitted.hi.iter_mut().zip(has_unseen) {
-            self.doubts.unseen_rows += u64::from(has_unseen);
-            if has_unseen && self.unseen == Unseen::Empty {
-                *fitted = f64::NAN;
-            } else if !fitted.is_finite() {
-                (*fitted, self.doubts.incomputable) = (f64::NAN, self.doubts.incomputable + 1);
+    /// Looks up the cells that are new in `block`.
+    pub fn see(&mut self, block: &Block<'_>) {
+        self.meanings.resize_with(block.design.families.len(), Vec::new);
+        self.gaps.clear();
+        self.gaps.resize(block.rows, None);
+        for (index, family) in block.design.families.iter().enumerate() {
+            for (row, &cell) in block.cells(family.grouping).iter().enumerate() {
+                if cell != Labels::MISSING && self.meaning(index, cell).is_none() {
+                    self.look_up(block, index, cell);
+                }
+                match self.meaning(index, cell) {
+                    None => self.gaps[row] = Some(false),
+                    Some(Meaning { is_unseen: true, .. }) => self.gaps[row] = self.gaps[row].or(Some(true)),
+                    Some(_) => {}
+                }
             }
         }
-        self.doubts.check_ranges(self.model, block);
+        self.doubts.unseen_rows += self.gaps.iter().filter(|&&gap| gap == Some(true)).count() as u64;
+        if self.unseen == Unseen::Average {
+            self.gaps.iter_mut().for_each(|gap| *gap = gap.filter(|&is_unseen| !is_unseen));
+        }
     }
 
-    fn add_family(&mut self, block: &Block<'_>, index: usize, has_unseen: &mut [bool]) {
-        let family = &block.design.families[index];
-        let mut effects = Doubles::zeros(block.rows);
-        for (row, &cell) in block.cells(family.grouping).iter().enumerate() {
-            if cell == Labels::MISSING {
-                effects.hi[row] = f64::NAN;
-                continue;
-            }
-            if self.meaning(index, cell).is_none() {
-                self.look_up(block, index, cell);
-            }
-            let meaning = self.meaning(index, cell).expect("it was just looked up");
-            effects.set(row, meaning.effect);
-            has_unseen[row] |= meaning.is_unseen;
-        }
-        if let Some(multiplier) = &family.multiplier {
-            let plain = effects.clone();
-            kernel::multiply(effects.all_mut(), plain.all(), block.value(multiplier.value));
-        }
-        kernel::add_scaled(self.fitted.all_mut(), Double::ONE, Slice { hi: &effects.hi, lo: &effects.lo });
-    }
-
-    /// The meaning of a cell of the last block, unless a level of it is missing.
-    pub fn meaning(&self, family: usize, cell: u32) -> Option<&Meaning> {
+    fn meaning(&self, family: usize, cell: u32) -> Option<&Meaning> {
         self.meanings[family].get(cell as usize)?.as_ref()
     }
 
     fn look_up(&mut self, block: &Block<'_>, family: usize, cell: u32) {
-        let (grouping, coding) = (block.design.families[family].grouping, &self.model.coding);
+        let (grouping, coding) = (block.design.families[family].grouping, self.coding);
         let key = block.key(grouping, cell);
         let mut is_unseen = false;
         for (&factor, level) in block.design.groupings[grouping]
@@ -98,11 +76,85 @@ impl<'a> Evaluator<'a> {
             is_unseen = true;
         }
         let columns = if is_unseen && self.unseen == Unseen::Empty { Vec::new() } else { coding.columns(family, &key) };
-        let effect = columns.iter().fold(Double::ZERO, |sum, &(column, share)| {
-            sum + self.model.linear.slopes.get(column) * Double::from(share)
-        });
         let meanings = &mut self.meanings[family];
         meanings.resize_with(meanings.len().max(cell as usize + 1), || None);
-        meanings[cell as usize] = Some(Meaning { columns, effect, is_unseen });
+        meanings[cell as usize] = Some(Meaning { columns, is_unseen });
+    }
+
+    /// Visits the row, the coded column and the value of each entry that the block's cells fill.
+    #[inline]
+    pub fn for_each_sparse(&self, block: &Block<'_>, mut visit: impl FnMut(usize, usize, Double)) {
+        for (index, family) in block.design.families.iter().enumerate() {
+            let multipliers = family.multiplier.as_ref().map(|multiplier| block.value(multiplier.value));
+            for (row, &cell) in block.cells(family.grouping).iter().enumerate() {
+                for &(column, share) in self.meaning(index, cell).map_or(&[][..], |meaning| &meaning.columns) {
+                    visit(
+                        row,
+                        column,
+                        multipliers
+                            .map_or(Double::from(share), |multipliers| multipliers.get(row) * Double::from(share)),
+                    );
+                }
+            }
+        }
+    }
+
+    /// Gives NaN to the rows that have no result or, by `is_sound`, a bad one, and counts them.
+    fn mark_gaps(&mut self, mut is_sound: impl FnMut(usize) -> bool) -> impl Iterator<Item = usize> {
+        self.gaps
+            .iter_mut()
+            .enumerate()
+            .for_each(|(row, gap)| *gap = gap.or_else(|| (!is_sound(row)).then_some(false)));
+        self.doubts.incomputable += self.gaps.iter().filter(|&&gap| gap == Some(false)).count() as u64;
+        self.gaps.iter().enumerate().filter_map(|(row, gap)| gap.map(|_| row))
+    }
+
+    /// NaN for a row that has none.
+    pub fn fitted(&mut self, block: &Block<'_>, linear: &Linear) -> Doubles {
+        let mut fitted = Doubles { hi: vec![linear.intercept.0; block.rows], lo: vec![linear.intercept.1; block.rows] };
+        for (numeric, &column) in block.design.dense.iter().zip(&self.coding.dense) {
+            kernel::add_scaled(fitted.all_mut(), linear.slopes.get(column), block.value(numeric.value));
+        }
+        self.for_each_sparse(block, |row, column, value| {
+            let slope = linear.slopes.get(column);
+            fitted.set(row, fitted.get(row) + if value == Double::ONE { slope } else { slope * value });
+        });
+        // A missing multiplier spoils its row even where the cell is the reference, which fills no column.
+        for multiplier in block.design.families.iter().filter_map(|family| family.multiplier.as_ref()) {
+            kernel::add_scaled_rounded(&mut fitted.hi, 0.0, block.value(multiplier.value).hi);
+        }
+        let gaps: Vec<usize> = self.mark_gaps(|row| fitted.hi[row].is_finite()).collect();
+        gaps.into_iter().for_each(|row| fitted.hi[row] = f64::NAN);
+        fitted
+    }
+
+    /// Writes the coded columns, less their `means`, into the first rows of `target`.
+    pub fn columns(&self, block: &Block<'_>, means: &Doubles, target: &mut Mat<f64>) {
+        let mut dense = block.design.dense.iter().zip(&self.coding.dense).peekable();
+        for column in 0..self.coding.names.len() {
+            let target = &mut target.col_as_slice_mut(column)[..block.rows];
+            match dense.next_if(|&(_, &place)| place == column) {
+                Some((numeric, _)) => kernel::shift_rounded(target, block.value(numeric.value), means.hi[column]),
+                None => target.fill(0.0 - means.hi[column]),
+            }
+        }
+        self.for_each_sparse(block, |row, column, value| target[(row, column)] += value.0);
+    }
+
+    /// The same without means, and with NaN throughout a row that has a gap.
+    pub fn whole_rows(&mut self, block: &Block<'_>) -> Mat<f64> {
+        let mut columns = Mat::zeros(block.rows, self.coding.names.len());
+        self.columns(block, &Doubles::zeros(columns.ncols()), &mut columns);
+        let mut poison = vec![0.0; block.rows];
+        for numeric in block
+            .design
+            .dense
+            .iter()
+            .chain(block.design.families.iter().filter_map(|family| family.multiplier.as_ref()))
+        {
+            kernel::add_scaled_rounded(&mut poison, 0.0, block.value(numeric.value).hi);
+        }
+        self.mark_gaps(|row| poison[row] == 0.0).for_each(|row| columns.row_mut(row).fill(f64::NAN));
+        columns
     }
 }

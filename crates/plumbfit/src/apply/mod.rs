@@ -4,18 +4,21 @@ mod doubts;
 mod evaluate;
 mod leverage;
 mod predict;
+mod rows;
 mod score;
 
 use std::{fmt, str::FromStr};
 
-pub use predict::{Predictions, RowSink};
+pub(crate) use evaluate::Evaluator;
+pub(crate) use leverage::Leverages;
+pub(crate) use rows::Stream;
+pub use rows::{RowSink, Rows};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Error, Model, Note, NoteKind, Result,
-    design::{Design, Roles},
+    Error, Result,
     options::{check_confidence, choice},
-    source::{Missing, Source},
+    source::Missing,
 };
 
 choice! {
@@ -40,7 +43,7 @@ choice! {
     }
 }
 
-/// The options of [`Model::predict`] and [`Model::score`].
+/// The options of predicting, scoring and transforming.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct PredictOptions {
@@ -48,6 +51,8 @@ pub struct PredictOptions {
     pub interval: Option<Interval>,
     /// The level of the intervals; by default, that of the fit.
     pub confidence: Option<f64>,
+    /// Adds the column `std_error`: of the fitted mean or, with a prediction interval, of a new response.
+    pub std_error: bool,
     /// Input columns to copy in front of the predictions.
     pub keep: Vec<String>,
     /// What becomes of a level that the fit never saw.
@@ -60,33 +65,5 @@ impl PredictOptions {
     /// Fails on any value that no data could make right.
     pub fn check(&self) -> Result<()> {
         self.confidence.map_or(Ok(()), check_confidence)
-    }
-}
-
-impl Model {
-    /// The spellings of a missing value in new data.
-    pub fn missing<'a>(&'a self, options: &'a PredictOptions) -> &'a Missing {
-        options.missing.as_ref().unwrap_or(&self.options().missing)
-    }
-
-    /// The model's design for new data. Of the `wanted` weights it reads those that `source` has.
-    fn design_for(&self, source: &dyn Source, wanted: Roles) -> Result<(Design, Vec<Note>)> {
-        let mut notes = Vec::new();
-        let mut has = |wanted: bool, column: &Option<String>| {
-            let Some(name) = column.as_ref().filter(|_| wanted) else { return false };
-            let present = source.schema().find(name).is_ok();
-            if !present {
-                notes.push(Note::new(NoteKind::Weights, format!("The fit was weighted by `{name}`, which this data lacks, so each row is taken to have weight 1.")));
-            }
-            present
-        };
-        let options = self.options();
-        let roles = Roles {
-            response: wanted.response,
-            weights: has(wanted.weights, &options.weights),
-            frequency: has(wanted.frequency, &options.frequency),
-        };
-        let schema = self.training.design.columns.iter().cloned().collect();
-        Ok((Design::bind(&self.training.formula, &schema, options, roles)?, notes))
     }
 }

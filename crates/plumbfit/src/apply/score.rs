@@ -4,7 +4,7 @@ use super::{doubts::Doubts, evaluate::Evaluator, leverage::Margins};
 use crate::{
     Control, Error, Interval, Model, OnMissing, PredictOptions, Result, Score,
     design::{Block, Roles},
-    double::Double,
+    double::{Double, Doubles},
     pass::{Flow, Pass},
     report::defined,
     source::Source,
@@ -25,11 +25,11 @@ struct Errors {
 }
 
 impl Errors {
-    fn add_block(&mut self, block: &Block<'_>, evaluator: &Evaluator<'_>, margins: Option<Vec<f64>>) {
-        let response = block.value(block.design.dense.last().expect("the response").value);
+    fn add_block(&mut self, block: &Block<'_>, fitted: &Doubles, margins: Option<Vec<f64>>) {
+        let response = block.response();
         let mut errors = Self { center: Some(response.hi[0]), ..Self::default() };
         for row in 0..block.rows {
-            let error = (response.get(row) - evaluator.fitted.get(row)).0;
+            let error = (response.get(row) - fitted.get(row)).0;
             if error.is_nan() {
                 errors.unpredicted += 1;
                 continue;
@@ -72,27 +72,28 @@ impl Model {
     /// Scores the predictions of the complete rows of `source`, with the fit's weights if `source` has them.
     pub fn score(&self, source: &dyn Source, options: &PredictOptions, control: Control<'_>) -> Result<Score> {
         options.check()?;
-        if options.interval.is_some() || !options.keep.is_empty() {
-            return Err(Error::usage("--interval and --keep belong to predictions, not to a score"));
+        if options.interval.is_some() || options.std_error || !options.keep.is_empty() {
+            return Err(Error::usage("--interval, --std-error and --keep belong to predictions, not to a score"));
         }
-        let confidence = options.confidence.unwrap_or(self.options().confidence);
-        let margins = Margins::new(self, Interval::Prediction, confidence).ok();
-        let (design, mut notes) = self.design_for(source, Roles::ALL)?;
+        let confidence = options.confidence.unwrap_or(self.options().level());
+        let has_intervals = self.uncertainty.is_some() || options.confidence.is_some();
+        let margins =
+            has_intervals.then(|| Margins::new(self, Interval::Prediction, options.confidence, control)).transpose()?;
+        let (design, mut notes) = self.transformer.design_for(source, Roles::ALL)?;
         let (mut errors, mut doubts) = (Errors::default(), Doubts::default());
-        let pass = Pass {
-            source,
-            design: &design,
-            request: design.request(self.missing(options)),
-            screen: Some(OnMissing::Drop),
-            control,
-        };
+        let pass = Pass::new(source, &design, self.transformer.missing(options), Some(OnMissing::Drop), control);
         let tally = pass.run(
             || (),
             |(), blocks| {
-                let (mut errors, mut evaluator) = (Errors::default(), Evaluator::new(self, options.unseen));
+                let (mut errors, mut evaluator) =
+                    (Errors::default(), Evaluator::new(&self.transformer.coding, options.unseen));
                 while let Some(block) = blocks.next()? {
-                    evaluator.evaluate(block);
-                    errors.add_block(block, &evaluator, margins.as_ref().map(|margins| margins.of(block, &evaluator)));
+                    evaluator.see(block);
+                    evaluator.doubts.check_ranges(&self.tally.ranges, block);
+                    let margins = margins.as_ref().map(|margins| {
+                        margins.std_errors(block, &evaluator).iter().map(|error| margins.critical * error).collect()
+                    });
+                    errors.add_block(block, &evaluator.fitted(block, &self.linear), margins);
                 }
                 Ok((errors, evaluator.doubts))
             },
@@ -102,7 +103,11 @@ impl Model {
                 Ok(Flow::Continue)
             },
         )?;
-        notes.extend(tally.missing_note(&design).into_iter().chain(doubts.notes(self, options.unseen)));
+        notes.extend(tally.missing_note(&design).into_iter().chain(doubts.notes(
+            &design,
+            &self.tally.ranges,
+            options.unseen,
+        )));
         if errors.rows == 0.0 {
             let reasons: String = notes.iter().map(|note| format!(" {}", note.message)).collect();
             return Err(Error::data(format!("there are no rows to score.{reasons}")).at(source.name()));

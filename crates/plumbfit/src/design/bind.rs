@@ -5,46 +5,73 @@ use std::collections::BTreeSet;
 use super::{
     Design, Factor, Family, Numeric, Origin, Piece, Roles, Term, Value,
     expand::{Expansion, expand},
+    learn::{Learned, Lesson},
     program::{Program, Step},
 };
 use crate::{
-    Error, Formula, Options, Result,
-    formula::{Arithmetic, Operator, Quantity, Span, Variable},
+    Error, Formula, OnMissing, Options, Result,
+    basis::{Needs, Values},
+    formula::{Arithmetic, Call, Operator, Quantity, Span, Variable},
     limits,
     source::{Kind, Schema},
 };
 
-pub fn formula(formula: &Formula, schema: &Schema, options: &Options, roles: Roles) -> Result<Design> {
+/// The design, which is whole only if no lessons come with it.
+pub fn formula(
+    formula: &Formula,
+    schema: &Schema,
+    options: &Options,
+    learned: &Learned,
+    roles: Roles,
+) -> Result<(Design, Vec<Lesson>)> {
     let find = |option: &str, name: &Option<String>| {
         name.as_ref().map(|name| schema.find(name).map_err(|error| error.at(option))).transpose()
     };
-    let (weights, frequency) = (find("--weights", &options.weights)?, find("--frequency", &options.frequency)?);
-    let expansion = expand(formula, schema, weights.into_iter().chain(frequency).collect())?;
+    let (weights, frequency, folds) = (
+        find("--weights", &options.weights)?,
+        find("--frequency", &options.frequency)?,
+        find("--fold-column", &options.fold_column)?,
+    );
+    let expansion = expand(formula, schema, [weights, frequency, folds].into_iter().flatten().collect())?;
 
+    let design = Design { fills: options.on_missing == OnMissing::Fill, ..Design::empty(expansion.intercept) };
     let mut binder = Binder {
         formula,
         schema,
-        design: Design::empty(expansion.intercept),
+        learned,
+        fills: design.fills,
+        design,
         bound: vec![None; expansion.variables.len()],
+        lessons: Vec::new(),
+        unlearned: 0,
     };
     binder.design.columns = expansion.mentioned.iter().map(|&position| schema.columns()[position].clone()).collect();
     for index in 0..expansion.terms.len() {
+        let known = binder.design.inputs().len();
         binder.term(&expansion, index)?;
+        binder.indicate_missing(known);
     }
     binder.design.predictor_inputs = binder.design.inputs().len();
+    binder.fills = false;
     if let Some(response) = formula.response.as_ref().filter(|_| roles.response) {
         let response = binder.numeric(response)?;
+        binder.design.required = binder.design.program.sources(response.value);
         binder.design.dense.push(response);
         binder.design.responses = 1;
     }
     let mut design = binder.design;
     design.weights = weights.filter(|_| roles.weights).map(|position| design.column(schema, position));
     design.frequency = frequency.filter(|_| roles.frequency).map(|position| design.column(schema, position));
-    Ok(design)
+    design.required.extend(design.weight_inputs());
+    if let Some(position) = folds.filter(|_| roles.folds) {
+        design.fold_column = Some(design.labels.len());
+        design.labels.push(schema.columns()[position].clone());
+    }
+    Ok((design, binder.lessons))
 }
 
 impl Design {
-    fn empty(intercept: bool) -> Self {
+    pub fn empty(intercept: bool) -> Self {
         let (columns, terms, factors, labels, groupings, families, dense) = Default::default();
         Self {
             columns,
@@ -60,10 +87,21 @@ impl Design {
             predictor_inputs: 0,
             weights: None,
             frequency: None,
+            fold_column: None,
+            fills: false,
+            required: Vec::new(),
         }
     }
 
-    fn column(&mut self, schema: &Schema, position: usize) -> Numeric {
+    pub(super) fn weight_inputs(&self) -> Vec<usize> {
+        self.weights
+            .iter()
+            .chain(&self.frequency)
+            .filter_map(|weights| if let Value::Input(index) = weights.value { Some(index) } else { None })
+            .collect()
+    }
+
+    pub(super) fn column(&mut self, schema: &Schema, position: usize) -> Numeric {
         let column = &schema.columns()[position];
         Numeric { label: column.name.clone(), value: self.program.input(position, column) }
     }
@@ -81,6 +119,12 @@ struct Binder<'a> {
     schema: &'a Schema,
     design: Design,
     bound: Vec<Option<Bound>>,
+    learned: &'a Learned,
+    /// Whether columns are being bound as predictors whose gaps are filled.
+    fills: bool,
+    lessons: Vec<Lesson>,
+    /// How many calls so far were bound to a stand-in, for want of what they must learn.
+    unlearned: usize,
 }
 
 impl Binder<'_> {
@@ -145,6 +189,9 @@ impl Binder<'_> {
 
     fn variable(&mut self, variable: &Variable) -> Result<Bound> {
         Ok(match variable {
+            Variable::Plain(Quantity { value: Arithmetic::Basis(call), label }) => {
+                Bound::Numbers { label: label.clone(), columns: self.basis(call)? }
+            }
             Variable::Plain(quantity) => {
                 Bound::Numbers { label: quantity.label.clone(), columns: vec![self.numeric(quantity)?] }
             }
@@ -203,6 +250,14 @@ impl Binder<'_> {
         let step = match arithmetic {
             Arithmetic::Number(number) => Step::Constant(number.to_bits()),
             Arithmetic::Column { name, span } => return self.input(name, span),
+            Arithmetic::Basis(call) => {
+                let [column] = &self.basis(call)?[..] else {
+                    return Err(self
+                        .formula
+                        .mismatch(&call.span, "this makes several columns, and arithmetic needs one"));
+                };
+                return Ok(column.value);
+            }
             Arithmetic::Call(function, argument) => Step::Call(*function, self.value(argument)?),
             Arithmetic::Binary(operator, left, right) => {
                 let left = self.value(left)?;
@@ -223,7 +278,52 @@ impl Binder<'_> {
             );
             return Err(self.formula.mismatch(span, &message));
         }
-        Ok(self.design.column(self.schema, position).value)
+        let value = self.design.column(self.schema, position).value;
+        let fill = self.learned.fills.get(&self.schema.columns()[position].name).filter(|_| self.fills);
+        Ok(fill.map_or(value, |(mean, _)| self.design.program.step(Step::Fill(value, mean.to_bits()))))
+    }
+
+    /// Adds a term `x[missing]` for each input from `first` on that had gaps in training.
+    fn indicate_missing(&mut self, first: usize) {
+        for input in first..self.design.inputs().len() {
+            let name = &self.design.inputs()[input].name;
+            if self.fills && self.learned.fills.get(name).is_some_and(|&(_, had_gaps)| had_gaps) {
+                let label = format!("{name}[missing]");
+                self.design.terms.push(Term { pieces: vec![Piece::Numbers(vec![label.clone()])] });
+                self.design
+                    .dense
+                    .push(Numeric { label, value: self.design.program.step(Step::IsMissing(Value::Input(input))) });
+            }
+        }
+    }
+
+    fn basis(&mut self, call: &Call) -> Result<Vec<Numeric>> {
+        let before = self.unlearned;
+        let argument = self.value(&call.of)?;
+        let learned = match (call.needs, self.learned.bases.get(&call.label)) {
+            (Needs::Nothing, _) => call
+                .basis
+                .learn(&call.arguments, &Values::default())
+                .map_err(|why| self.formula.mismatch(&call.span, &why))?,
+            (_, Some(learned)) => learned.clone(),
+            (_, None) => {
+                if self.unlearned == before {
+                    self.lessons.push(Lesson { call: call.clone(), argument });
+                }
+                self.unlearned += 1;
+                return Ok(vec![Numeric { label: call.label.clone(), value: argument }]);
+            }
+        };
+        let expansion = call.basis.expansion(&learned).filter(|expansion| expansion.columns <= limits::BASIS_COLUMNS);
+        let expansion = expansion.ok_or_else(|| {
+            self.formula.mismatch(&call.span, "what this function learned does not make a basis of a valid size")
+        })?;
+        let is_numbered = expansion.is_numbered;
+        let name = |(value, number): (Value, usize)| Numeric {
+            label: if is_numbered { format!("{}[{number}]", call.label) } else { call.label.clone() },
+            value,
+        };
+        Ok(self.design.program.expand(&call.label, expansion, argument).into_iter().zip(1..).map(name).collect())
     }
 }
 

@@ -1,5 +1,7 @@
 //! A batch of rows, carried through a design.
 
+use std::ops::Range;
+
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
@@ -19,10 +21,14 @@ pub struct Fault {
 pub struct Block<'a> {
     pub design: &'a Design,
     pub batch: Batch,
+    /// The rows in view, which begin at `start`.
     pub rows: usize,
+    start: usize,
+    /// The runs of rows that share a fold, each with its key; one run if there are no folds.
+    pub segments: Vec<(u32, Range<usize>)>,
     /// For each row, its row in the batch as it was read. Empty while none has been dropped.
     pub(super) kept: Vec<usize>,
-    /// The product of both kinds of weight, if the design has either.
+    /// The product of both kinds of weight, once the block is screened, if the design has either.
     pub(super) weights: Vec<f64>,
     results: Results,
     /// The levels of computed factors, by factor.
@@ -43,6 +49,8 @@ impl<'a> Block<'a> {
             design,
             batch: Batch::new(request),
             rows: 0,
+            start: 0,
+            segments: Vec::new(),
             kept: Vec::new(),
             weights: Vec::new(),
             results: Results::new(&design.program, request.block_rows),
@@ -62,16 +70,35 @@ impl<'a> Block<'a> {
     pub fn clear(&mut self) {
         self.batch.clear();
         self.kept.clear();
+        self.segments.clear();
+        self.start = 0;
+    }
+
+    /// Narrows the view to some of the rows.
+    pub fn focus(&mut self, rows: Range<usize>) {
+        (self.start, self.rows) = (rows.start, rows.len());
+    }
+
+    /// Gives missing levels a level of their own, if the design says so, and counts them by column.
+    pub fn fill_levels(&mut self, counts: &mut [u64]) {
+        let factors = if self.design.fills { self.design.fold_column.unwrap_or(counts.len()) } else { 0 };
+        self.batch.labels[..factors].iter_mut().zip(counts).for_each(|(labels, count)| *count += labels.fill());
     }
 
     #[inline]
     pub fn value(&self, value: Value) -> Slice<'_> {
-        self.results.get(&self.batch.numbers, value, self.rows)
+        let Slice { hi, lo } = self.results.get(&self.batch.numbers, value, self.start + self.rows);
+        Slice { hi: &hi[self.start..], lo: &lo[self.start..] }
+    }
+
+    /// The last response.
+    pub fn response(&self) -> Slice<'_> {
+        self.value(self.design.dense.last().expect("the design has a response").value)
     }
 
     /// The weight of each row, unless all are 1.
     pub fn weights(&self) -> Option<&[f64]> {
-        self.design.is_weighted().then_some(&self.weights)
+        self.design.is_weighted().then(|| &self.weights[self.start..][..self.rows])
     }
 
     /// The column given as `--weights`.
@@ -84,6 +111,22 @@ impl<'a> Block<'a> {
         self.design.frequency.as_ref().map(|frequency| self.value(frequency.value).hi)
     }
 
+    /// The rows, each as often as its frequency says.
+    pub fn counted_rows(&self) -> u64 {
+        self.frequencies().map_or(self.rows as u64, |counts| counts.iter().sum::<f64>() as u64)
+    }
+
+    /// Σ ln w over the inverse variances.
+    pub fn log_weights(&self) -> f64 {
+        match (self.inverse_variances(), self.frequencies()) {
+            (None, _) => 0.0,
+            (Some(weights), None) => weights.chunks(16).map(log_of_product).sum(),
+            (Some(weights), Some(counts)) => {
+                weights.iter().zip(counts).map(|(weight, count)| count * weight.ln()).sum()
+            }
+        }
+    }
+
     /// Where `row` stood in the batch before any were dropped.
     pub fn original_row(&self, row: usize) -> usize {
         self.kept.get(row).copied().unwrap_or(row)
@@ -91,10 +134,11 @@ impl<'a> Block<'a> {
 
     /// Each row's cell, numbered within the part; [`Labels::MISSING`] if any of its levels is.
     pub fn cells(&self, grouping: usize) -> &[u32] {
-        match self.design.groupings[grouping][..] {
+        let cells = match self.design.groupings[grouping][..] {
             [factor] => &self.labels(factor).codes,
             _ => &self.combined[grouping].cells,
-        }
+        };
+        &cells[self.start..][..self.rows]
     }
 
     /// The levels that make up `cell`, one for each of the grouping's factors.
@@ -141,5 +185,14 @@ impl Combinations {
                 None => self.keys.insert_full(key.clone()).0 as u32,
             });
         }
+    }
+}
+
+/// Σ ln x, by one logarithm unless the product leaves the range of `f64`.
+fn log_of_product(values: &[f64]) -> f64 {
+    if values.iter().all(|value| (1e-18..1e18).contains(value)) {
+        values.iter().product::<f64>().ln()
+    } else {
+        values.iter().map(|value| value.ln()).sum()
     }
 }

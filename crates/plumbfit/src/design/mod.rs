@@ -7,17 +7,22 @@
 mod bind;
 mod block;
 mod expand;
+mod learn;
 mod program;
 mod screen;
+mod split;
+mod tally;
 
 pub(crate) use block::{Block, Fault};
+pub(crate) use learn::Learned;
 use program::Program;
 pub(crate) use program::Value;
-pub(crate) use screen::Tally;
+pub(crate) use split::Split;
+pub(crate) use tally::Tally;
 
 use crate::{
-    Formula, Note, NoteKind, Options, Result,
-    source::{Column, Missing, Request, Schema},
+    Error, Formula, Note, NoteKind, Options, Result,
+    source::{Column, Missing, Request, Schema, Source},
     words,
 };
 
@@ -41,6 +46,12 @@ pub(crate) struct Design {
     pub predictor_inputs: usize,
     weights: Option<Numeric>,
     frequency: Option<Numeric>,
+    /// The last of `labels`, if it is read.
+    fold_column: Option<usize>,
+    /// Whether missing predictors are filled in.
+    fills: bool,
+    /// The inputs without which a row is dropped even so: those of the response and the weights.
+    required: Vec<usize>,
 }
 
 /// One computed column of numbers.
@@ -96,16 +107,88 @@ pub(crate) struct Roles {
     pub response: bool,
     pub weights: bool,
     pub frequency: bool,
+    pub folds: bool,
 }
 
 impl Roles {
-    pub const ALL: Self = Self { response: true, weights: true, frequency: true };
-    pub const NONE: Self = Self { response: false, weights: false, frequency: false };
+    pub const ALL: Self = Self { response: true, weights: true, frequency: true, folds: true };
+    pub const NONE: Self = Self { response: false, weights: false, frequency: false, folds: false };
 }
 
 impl Design {
-    pub fn bind(formula: &Formula, schema: &Schema, options: &Options, roles: Roles) -> Result<Self> {
-        bind::formula(formula, schema, options, roles)
+    pub fn bind(
+        formula: &Formula,
+        schema: &Schema,
+        options: &Options,
+        learned: &Learned,
+        roles: Roles,
+    ) -> Result<Self> {
+        match bind::formula(formula, schema, options, learned, roles)? {
+            (design, lessons) if lessons.is_empty() => Ok(design),
+            (_, lessons) => Err(Error::data(format!("`{}` has not seen the data", lessons[0].call.label))),
+        }
+    }
+
+    /// This design, which was bound from these, for other data. Of the `wanted` weights it reads those that `source` has.
+    pub fn for_new_data(
+        &self,
+        formula: &Formula,
+        options: &Options,
+        learned: &Learned,
+        source: &dyn Source,
+        wanted: Roles,
+    ) -> Result<(Self, Vec<Note>)> {
+        let mut notes = Vec::new();
+        let mut has = |wanted: bool, column: &Option<String>| {
+            let Some(name) = column.as_ref().filter(|_| wanted) else { return false };
+            let present = source.schema().find(name).is_ok();
+            if !present {
+                notes.push(Note::new(
+                    NoteKind::Weights,
+                    format!(
+                        "The fit was weighted by `{name}`, which {} lacks, so each of its rows has weight 1.",
+                        source.name()
+                    ),
+                ));
+            }
+            present
+        };
+        let roles = Roles {
+            weights: has(wanted.weights, &options.weights),
+            frequency: has(wanted.frequency, &options.frequency),
+            folds: false,
+            ..wanted
+        };
+        Ok((Self::bind(formula, &self.columns.iter().cloned().collect(), options, learned, roles)?, notes))
+    }
+
+    /// The design whose terms and responses are a table's first columns, as they are. A column of
+    /// weights may follow them, and then one of folds.
+    pub fn of_columns(schema: &Schema, [terms, responses]: [usize; 2], intercept: bool, weighted: bool) -> Self {
+        let mut design = Self { responses, predictor_inputs: terms, ..Self::empty(intercept) };
+        design.dense = (0..terms + responses).map(|position| design.column(schema, position)).collect();
+        design.terms = vec![Term {
+            pieces: vec![Piece::Numbers(design.dense[..terms].iter().map(|column| column.label.clone()).collect())],
+        }];
+        design.weights = weighted.then(|| design.column(schema, terms + responses));
+        design.labels.extend(schema.columns().get(terms + responses + usize::from(weighted)).cloned());
+        design.fold_column = design.labels.first().map(|_| 0);
+        design
+    }
+
+    /// A design that reads only what `values` and the frequencies need, and what `values` are in it.
+    fn computing_only(&self, values: impl Iterator<Item = Value>) -> (Self, Vec<Value>) {
+        let (mut design, mut copied) = (Self::empty(false), foldhash::HashMap::default());
+        let mut copy = |value| self.program.copy_into(&mut design.program, value, &mut copied);
+        let values = values.map(&mut copy).collect();
+        design.frequency =
+            self.frequency.clone().map(|frequency| Numeric { value: copy(frequency.value), ..frequency });
+        (design, values)
+    }
+
+    /// Whether a numeric column is the indicator of a missing value.
+    pub fn is_indicator(&self, value: Value) -> bool {
+        self.program.is_indicator(value)
     }
 
     /// The columns that are read as numbers.
@@ -127,19 +210,26 @@ impl Design {
         self.inputs().iter().chain(&self.labels).map(|column| column.name.as_str())
     }
 
-    pub fn request(&self, missing: &Missing) -> Request {
+    pub fn request(&self, missing: &Missing, split: Option<Split>) -> Request {
+        const BLOCK_ROWS: usize = 256;
         let width = self.inputs().len().max(self.dense.len());
+        // Each fold's share of a block should still be long enough for the kernel.
+        let folds = match split {
+            Some(Split::Dealt { count, .. }) => count.min(16),
+            Some(Split::Column) => 8,
+            None => 1,
+        };
+        // Merging costs about as much as summing a few hundred rows, or meeting each level once.
+        let part_rows = if self.factors.is_empty() { (8 * folds * self.dense.len()).min(8192) } else { 32_768 };
+        let block_rows = if width > 4096 { 32 } else { BLOCK_ROWS * folds.div_ceil(2) };
         Request {
             numbers: self.inputs().to_vec(),
             labels: self.labels.clone(),
             copies: Vec::new(),
             missing: missing.clone(),
-            block_rows: match width {
-                ..=4096 => 256,
-                _ => 32,
-            },
-            // Merging costs about as much as summing a few hundred rows, or meeting each level once.
-            part_rows: if self.factors.is_empty() { (8 * self.dense.len()).min(8192) } else { 32_768 },
+            block_rows,
+            part_rows,
+            most_part_rows: usize::MAX,
         }
     }
 

@@ -7,6 +7,7 @@ use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 
 use crate::{
+    basis::Expansion,
     double::{Double, Doubles, Slice},
     formula::{Function, Operator},
     kernel::{self, Columns},
@@ -26,6 +27,15 @@ pub enum Step {
     Constant(u64),
     Binary(Operator, Value, Value),
     Call(Function, Value),
+    /// The value, or where it is missing the `f64` with these bits.
+    Fill(Value, u64),
+    IsMissing(Value),
+    /// One column of one of the program's expansions. A call's columns are consecutive steps.
+    Basis {
+        expansion: usize,
+        of: Value,
+        column: usize,
+    },
 }
 
 impl Step {
@@ -33,7 +43,7 @@ impl Step {
         match *self {
             Self::Constant(_) => vec![],
             Self::Binary(_, a, b) => vec![a, b],
-            Self::Call(_, a) => vec![a],
+            Self::Call(_, a) | Self::Fill(a, _) | Self::IsMissing(a) | Self::Basis { of: a, .. } => vec![a],
         }
     }
 }
@@ -45,6 +55,8 @@ pub struct Program {
     positions: IndexSet<usize, RandomState>,
     /// Each step stands once, with whether it comes from `f32` data.
     steps: IndexMap<Step, bool, RandomState>,
+    /// By the text of the call.
+    expansions: IndexMap<String, Expansion, RandomState>,
 }
 
 impl Program {
@@ -89,6 +101,49 @@ impl Program {
         }
     }
 
+    pub fn expand(&mut self, label: &str, expansion: Expansion, of: Value) -> Vec<Value> {
+        let columns = expansion.columns;
+        let expansion = self.expansions.insert_full(label.to_owned(), expansion).0;
+        (0..columns).map(|column| self.step(Step::Basis { expansion, of, column })).collect()
+    }
+
+    /// Copies into `target` what it takes to compute `value`. `copied` holds what is there already.
+    pub fn copy_into(&self, target: &mut Self, value: Value, copied: &mut foldhash::HashMap<Value, Value>) -> Value {
+        if let Some(&copy) = copied.get(&value) {
+            return copy;
+        }
+        let mut copy = |target: &mut Self, operand| self.copy_into(target, operand, copied);
+        let result = match value {
+            Value::Input(index) => target.input(self.positions[index], &self.inputs[index]),
+            Value::Step(index) => {
+                let step = match *self.steps.get_index(index).expect("a step of this program").0 {
+                    Step::Constant(bits) => Step::Constant(bits),
+                    Step::Binary(operator, a, b) => Step::Binary(operator, copy(target, a), copy(target, b)),
+                    Step::Call(function, a) => Step::Call(function, copy(target, a)),
+                    Step::Fill(a, bits) => Step::Fill(copy(target, a), bits),
+                    Step::IsMissing(a) => Step::IsMissing(copy(target, a)),
+                    Step::Basis { expansion, of, column } => {
+                        let ((label, expansion), of) = (
+                            self.expansions.get_index(expansion).expect("an expansion of this program"),
+                            copy(target, of),
+                        );
+                        return target.expand(label, expansion.clone(), of)[column];
+                    }
+                };
+                target.step(step)
+            }
+        };
+        *copied.entry(value).or_insert(result)
+    }
+
+    pub fn calls(&self, label: &str) -> bool {
+        self.expansions.contains_key(label)
+    }
+
+    pub fn is_indicator(&self, value: Value) -> bool {
+        matches!(value, Value::Step(index) if matches!(self.steps.get_index(index), Some((Step::IsMissing(_), _))))
+    }
+
     pub fn is_single(&self, value: Value) -> bool {
         match value {
             Value::Input(index) => self.inputs[index].kind == Kind::Single,
@@ -115,9 +170,23 @@ impl Program {
     /// Computes every step for the first `rows` of `inputs`.
     pub fn run(&self, inputs: &Columns, results: &mut Results, rows: usize) {
         for (index, step) in self.steps.keys().enumerate() {
+            if let Step::Basis { expansion, of, column: 0 } = *step {
+                results.expand(index, &self.expansions[expansion], &results.get(inputs, of, rows).to_owned().hi);
+            }
             let mut target = std::mem::take(&mut results.steps[index]);
             let read = |value| results.get(inputs, value, rows);
             match *step {
+                Step::Basis { .. } => {}
+                Step::Fill(of, bits) => {
+                    target.hi.iter_mut().zip(read(of).hi).for_each(|(target, &value)| {
+                        *target = if value.is_nan() { f64::from_bits(bits) } else { value }
+                    })
+                }
+                Step::IsMissing(of) => target
+                    .hi
+                    .iter_mut()
+                    .zip(read(of).hi)
+                    .for_each(|(target, value)| *target = f64::from(value.is_nan())),
                 Step::Constant(bits) => target.hi[..rows].fill(f64::from_bits(bits)),
                 Step::Binary(Operator::Multiply, a, b) => kernel::multiply(target.slice_mut(0, rows), read(a), read(b)),
                 Step::Binary(operator, a, b) => {
@@ -165,6 +234,19 @@ pub struct Results {
 impl Results {
     pub fn new(program: &Program, rows: usize) -> Self {
         Self { steps: vec![Doubles::zeros(rows); program.steps.len()], zeros: vec![0.0; rows] }
+    }
+
+    /// Fills the steps from `first` on with the columns of `expansion`.
+    fn expand(&mut self, first: usize, expansion: &Expansion, values: &[f64]) {
+        let mut columns = vec![0.0; expansion.columns];
+        for (row, &value) in values.iter().enumerate() {
+            if value.is_finite() {
+                (expansion.evaluate)(value, &mut columns)
+            } else {
+                columns.fill(f64::NAN)
+            }
+            self.steps[first..].iter_mut().zip(&columns).for_each(|(step, &column)| step.hi[row] = column);
+        }
     }
 
     #[inline]

@@ -1,107 +1,53 @@
 //! Which rows of a block count: the incomplete and the weightless are dropped, and the impossible refused.
 
-use serde::{Deserialize, Serialize};
-
-use super::{Block, Design, Fault, Numeric, Origin, Value};
-use crate::{Note, NoteKind, OnMissing, kernel, source::Labels, words};
-
-/// What a pass met on its way.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Tally {
-    /// All rows but the empty ones.
-    pub read: u64,
-    pub empty: u64,
-    /// Rows dropped for a missing value.
-    pub incomplete: u64,
-    /// The missing cells of each column, in the order of [`Design::field_names`].
-    pub missing: Vec<u64>,
-    /// The least and greatest value of each numeric input, over the rows that count.
-    pub ranges: Vec<[f64; 2]>,
-}
-
-fn widen(range: &mut [f64; 2], other: [f64; 2]) {
-    *range = [range[0].min(other[0]), range[1].max(other[1])];
-}
-
-impl Tally {
-    pub fn new(design: &Design) -> Self {
-        let ranges = vec![[f64::MAX, f64::MIN]; design.inputs().len()];
-        Self { read: 0, empty: 0, incomplete: 0, missing: vec![0; design.field_names().count()], ranges }
-    }
-
-    /// Whether this could have come from a pass through `design`.
-    pub fn fits(&self, design: &Design) -> bool {
-        self.ranges.len() == design.inputs().len()
-            && self.missing.len() == design.field_names().count()
-            && self.incomplete <= self.read
-    }
-
-    pub fn add(&mut self, other: &Self) {
-        self.read += other.read;
-        self.empty += other.empty;
-        self.incomplete += other.incomplete;
-        self.missing.iter_mut().zip(&other.missing).for_each(|(count, more)| *count += more);
-        self.ranges.iter_mut().zip(&other.ranges).for_each(|(range, &other)| widen(range, other));
-    }
-
-    /// The columns with missing cells and their counts, the emptiest first.
-    pub fn emptiest(&self, design: &Design) -> String {
-        let mut columns: Vec<(&str, u64)> =
-            design.field_names().zip(self.missing.iter().copied()).filter(|&(_, count)| count > 0).collect();
-        columns.sort_by_key(|&(name, count)| (std::cmp::Reverse(count), name));
-        columns.dedup();
-        words::list(columns.into_iter().map(|(name, count)| format!("`{name}` ({count})")))
-    }
-
-    pub fn missing_note(&self, design: &Design) -> Option<Note> {
-        let way_out = if self.incomplete > self.read / 2 {
-            " That is most of the data: leave the emptiest columns out of the formula."
-        } else {
-            ""
-        };
-        let message = format!(
-            "Dropped {} of {} for missing values in {}.{way_out}",
-            self.incomplete,
-            words::count(self.read, "row"),
-            self.emptiest(design)
-        );
-        (self.incomplete > 0).then(|| Note::new(NoteKind::Missing, message))
-    }
-}
+use super::{Block, Fault, Origin, Split, Tally, Value, tally::widen};
+use crate::{OnMissing, kernel, source::Labels, words};
 
 impl Block<'_> {
     /// Drops the rows that do not count, and evaluates the rest, which are then all finite.
     pub fn screen(
         &mut self,
         on_missing: OnMissing,
+        split: Option<Split>,
         tally: &mut Tally,
         ranges: &mut Vec<[f64; 2]>,
     ) -> Result<(), Fault> {
-        if !(self.measure(ranges) && self.has_plain_weights(ranges) && self.has_every_level()) {
+        let is_clean = kernel::finite_ranges(ranges, &self.batch.numbers, self.rows)
+            && self.design.weight_inputs().into_iter().all(|input| ranges[input][0] > 0.0);
+        if !(is_clean && self.has_every_level()) {
             self.drop_rows(on_missing, tally)?;
-            self.measure(ranges);
+            self.measure(ranges)?;
         }
         tally.ranges.iter_mut().zip(ranges).for_each(|(range, other)| widen(range, *other));
+        match split {
+            Some(split) => self.sort(split),
+            None => self.segments.push((0, 0..self.rows)),
+        }
         self.evaluate();
         self.check_computed()?;
         self.weigh()
     }
 
-    /// Finds the range of each input, and returns whether all are finite.
-    fn measure(&self, ranges: &mut Vec<[f64; 2]>) -> bool {
-        kernel::finite_ranges(ranges, &self.batch.numbers, self.rows)
-    }
-
-    fn weight_inputs(&self) -> impl Iterator<Item = usize> + use<> {
-        let input = |weights: &Option<Numeric>| match weights.as_ref()?.value {
-            Value::Input(index) => Some(index),
-            Value::Step(_) => None,
-        };
-        input(&self.design.weights).into_iter().chain(input(&self.design.frequency))
-    }
-
-    fn has_plain_weights(&self, ranges: &[[f64; 2]]) -> bool {
-        self.weight_inputs().all(|input| ranges[input][0] > 0.0)
+    /// Finds the range of each input, passing over the gaps that will be filled.
+    fn measure(&self, ranges: &mut Vec<[f64; 2]>) -> Result<(), Fault> {
+        ranges.clear();
+        for (input, column) in self.design.inputs().iter().enumerate() {
+            let values = self.batch.numbers.column(input, self.rows);
+            let with_gaps = || match values.iter().position(|value| value.is_infinite()) {
+                None => Ok(values
+                    .iter()
+                    .fold([f64::MAX, f64::MIN], |[low, high], &value| [low.min(value), high.max(value)])),
+                Some(row) => {
+                    let message = format!(
+                        "column `{}` is infinite here ({1}). Fix it, or pass --missing {1}.",
+                        column.name, values[row]
+                    );
+                    Err(Fault { row: self.original_row(row), message })
+                }
+            };
+            ranges.push(kernel::finite_range(values).map_or_else(with_gaps, Ok)?);
+        }
+        Ok(())
     }
 
     fn has_every_level(&self) -> bool {
@@ -116,7 +62,12 @@ impl Block<'_> {
         let mut dropped = vec![false; rows];
         let (in_numbers, in_labels) = tally.missing.split_at_mut(design.inputs().len());
         for (input, count) in in_numbers.iter_mut().enumerate() {
-            *count += mark(&mut dropped, self.batch.numbers.column(input, rows), f64::is_nan);
+            let values = self.batch.numbers.column(input, rows);
+            *count += if design.is_filled(input) {
+                values.iter().filter(|value| value.is_nan()).count() as u64
+            } else {
+                mark(&mut dropped, values, f64::is_nan)
+            };
         }
         for (labels, count) in self.batch.labels.iter().zip(in_labels) {
             *count += mark(&mut dropped, &labels.codes, |code| code == Labels::MISSING);
@@ -129,7 +80,7 @@ impl Block<'_> {
             return Err(Fault { row, message: format!("the value of {names} is missing (NaN)") });
         }
         tally.incomplete += dropped.iter().filter(|&&dropped| dropped).count() as u64;
-        for input in self.weight_inputs() {
+        for input in design.weight_inputs() {
             let weights = self.batch.numbers.column(input, rows);
             if let Some(row) = weights.iter().position(|&weight| weight < 0.0) {
                 let message = format!(
@@ -144,21 +95,7 @@ impl Block<'_> {
 
         self.kept.extend((0..rows).filter(|&row| !dropped[row]));
         self.rows = self.kept.len();
-        for labels in &mut self.batch.labels {
-            keep(&mut labels.codes, &self.kept);
-            labels.codes.truncate(self.rows);
-        }
-        for (input, column) in design.inputs().iter().enumerate() {
-            let values = self.batch.numbers.column_mut(input, rows);
-            keep(values, &self.kept);
-            if let Some(row) = first_not_finite(&values[..self.rows]) {
-                let message = format!(
-                    "column `{}` is infinite here ({1}). Fix it, or pass --missing {1}.",
-                    column.name, values[row]
-                );
-                return Err(Fault { row: self.kept[row], message });
-            }
-        }
+        self.batch.pick(&self.kept);
         Ok(())
     }
 
@@ -222,12 +159,6 @@ fn mark<T: Copy>(marks: &mut [bool], cells: &[T], test: impl Fn(T) -> bool) -> u
         count += u64::from(test(cell));
     }
     count
-}
-
-fn keep<T: Copy>(cells: &mut [T], kept: &[usize]) {
-    for (row, &original) in kept.iter().enumerate() {
-        cells[row] = cells[original];
-    }
 }
 
 fn first_not_finite(values: &[f64]) -> Option<usize> {

@@ -1,6 +1,9 @@
 //! Arithmetic on columns: the response, and what stands inside `I()` and functions.
 
+use std::sync::Arc;
+
 use super::Span;
+use crate::basis::{Arguments, Basis, Needs};
 
 #[derive(Debug, Clone)]
 pub enum Arithmetic {
@@ -8,6 +11,18 @@ pub enum Arithmetic {
     Column { name: String, span: Span },
     Binary(Operator, Box<Arithmetic>, Box<Arithmetic>),
     Call(Function, Box<Arithmetic>),
+    Basis(Box<Call>),
+}
+
+/// A call of a basis function.
+#[derive(Debug, Clone)]
+pub struct Call {
+    pub basis: Arc<dyn Basis>,
+    pub of: Arithmetic,
+    pub arguments: Arguments,
+    pub needs: Needs,
+    pub label: String,
+    pub span: Span,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -88,6 +103,7 @@ impl Arithmetic {
             Self::Number(number) => format!("{number:?}"),
             Self::Column { name, span } => column(name, span)?,
             Self::Binary(operator, left, right) => format!("{} {} {operator:?}", left.key(column)?, right.key(column)?),
+            Self::Basis(call) => format!("{} {:?} {:?}", call.of.key(column)?, call.arguments, call.basis),
             Self::Call(function, argument) => format!("{} {function:?}", argument.key(column)?),
         })
     }

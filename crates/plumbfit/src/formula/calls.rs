@@ -1,7 +1,11 @@
 //! The functions that a formula may call, and their arguments.
 
-use super::{Arithmetic, Function, Span, Variable, parser::Parser, token::Token};
-use crate::{Result, limits, words};
+use super::{Arithmetic, Call, Function, Span, Variable, parser::Parser, token::Token};
+use crate::{
+    Result,
+    basis::{Arguments, Basis, Needs},
+    limits, words,
+};
 
 /// Functions that make a term of their own, and so cannot stand inside arithmetic.
 const TERM_FUNCTIONS: [&str; 4] = ["factor", "C", "as.factor", "poly"];
@@ -27,7 +31,27 @@ impl Parser<'_> {
         if let Some(function) = Function::named(name) {
             return Ok(Arithmetic::Call(function, Box::new(self.bracketed(|parser| parser.arithmetic(0))?)));
         }
-        let known = || Function::names().chain(TERM_FUNCTIONS).chain(["I"]);
+        if let Some(basis) = self.bases.iter().find(|basis| basis.name() == name).cloned() {
+            let (of, arguments) = self.bracketed(|parser| Ok((parser.arithmetic(0)?, parser.arguments(&*basis)?)))?;
+            let span = self.since(span.start);
+            let needs = basis.needs(&arguments).map_err(|why| self.mistake(&span, &format!("in `{name}`, {why}")))?;
+            self.learns |= needs != Needs::Nothing;
+            return Ok(Arithmetic::Basis(Box::new(Call {
+                basis,
+                of,
+                arguments,
+                needs,
+                label: self.label(&span),
+                span,
+            })));
+        }
+        let known = || {
+            Function::names()
+                .map(|name| -> &str { name })
+                .chain(TERM_FUNCTIONS)
+                .chain(["I"])
+                .chain(self.bases.iter().map(|basis| basis.name()))
+        };
         let message = match words::nearest(name.strip_prefix("np.").unwrap_or(name), known()) {
             _ if TERM_FUNCTIONS.contains(&name) => {
                 format!("`{name}` makes a term of its own, and cannot stand inside arithmetic")
@@ -38,6 +62,48 @@ impl Parser<'_> {
             }
         };
         Err(self.mistake(span, &message))
+    }
+
+    /// What follows the column in a call of `basis`, by position or by name.
+    fn arguments(&mut self, basis: &dyn Basis) -> Result<Arguments> {
+        let mut given: Vec<Option<Vec<f64>>> = vec![None; basis.parameters().len()];
+        while self.eat(",") {
+            let span = self.span();
+            let place = if self.then_sees("=") {
+                basis.parameters().iter().position(|name| self.keyword(name))
+            } else {
+                given.iter().position(Option::is_none)
+            };
+            let Some(place) = place.filter(|&place| given[place].is_none()) else {
+                let takes =
+                    if given.is_empty() { "nothing".into() } else { words::names(basis.parameters()) + ", once each" };
+                return Err(self.mistake(&span, &format!("after its column, `{}` takes {takes}", basis.name())));
+            };
+            given[place] = Some(self.numbers()?);
+        }
+        Ok(Arguments(
+            basis
+                .parameters()
+                .iter()
+                .zip(given)
+                .filter_map(|(&name, numbers)| Some((name.to_owned(), numbers?)))
+                .collect(),
+        ))
+    }
+
+    /// One number, or `c(1, 2, 3)`.
+    fn numbers(&mut self) -> Result<Vec<f64>> {
+        if *self.peek() != Token::Name("c") {
+            return Ok(vec![self.number("a number")?]);
+        }
+        self.advance();
+        self.bracketed(|parser| {
+            let mut numbers = vec![parser.number("a number")?];
+            while parser.eat(",") {
+                numbers.push(parser.number("a number")?);
+            }
+            Ok(numbers)
+        })
     }
 
     fn factor(&mut self) -> Result<Variable> {

@@ -7,10 +7,10 @@ mod token;
 
 use std::{fmt, ops::Range, str::FromStr};
 
-pub(crate) use arithmetic::{Arithmetic, Function, Operator};
+pub(crate) use arithmetic::{Arithmetic, Call, Function, Operator};
 use unicode_width::UnicodeWidthStr;
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, basis::Bases};
 
 /// Where something stands in the formula's text, in bytes.
 pub(crate) type Span = Range<usize>;
@@ -21,6 +21,8 @@ pub struct Formula {
     text: String,
     pub(crate) response: Option<Quantity>,
     pub(crate) terms: Terms,
+    learns: bool,
+    bases: Bases,
 }
 
 /// The right-hand side: an expression over sets of terms.
@@ -65,8 +67,54 @@ pub(crate) struct Quantity {
 impl Formula {
     /// Parses `text`. The error underlines the mistake.
     pub fn parse(text: &str) -> Result<Self> {
-        let (response, terms) = parser::parse(text)?;
-        Ok(Self { text: text.to_owned(), response, terms })
+        Self::parse_with(text, &Bases::default())
+    }
+
+    /// The same, with basis functions of one's own.
+    pub fn parse_with(text: &str, bases: &Bases) -> Result<Self> {
+        parser::parse(text, bases)
+    }
+
+    /// Whether a function in it must see the data before it can be computed.
+    pub fn learns(&self) -> bool {
+        self.learns
+    }
+
+    /// The names in `text` that could be columns, or `None` if it has a `.`, which could be any.
+    pub fn names_in(text: &str) -> Result<Option<Vec<String>>> {
+        let tokens = token::split(text)?;
+        let name = |pair: &[(token::Token<'_>, Span)]| match (&pair[0].0, &pair[1].0) {
+            (token::Token::Symbol("."), _) => Some(None),
+            (_, token::Token::Symbol("(" | "=")) => None,
+            (token::Token::Name(name), _) => Some(Some((*name).to_owned())),
+            _ => None,
+        };
+        Ok(tokens.windows(2).filter_map(name).collect())
+    }
+
+    /// `text` with `value` in place of each `name`, or `None` if it has no such name.
+    pub(crate) fn substitute(text: &str, name: &str, value: i64) -> Result<Option<String>> {
+        let tokens = token::split(text)?;
+        let is_value = |pair: &&[(token::Token<'_>, Span)]| {
+            text[pair[0].1.clone()] == *name && !matches!(pair[1].0, token::Token::Symbol("=" | "("))
+        };
+        let spans: Vec<&Span> = tokens.windows(2).filter(is_value).map(|pair| &pair[0].1).collect();
+        let mut text = text.to_owned();
+        spans.iter().rev().for_each(|&span| text.replace_range(span.clone(), &value.to_string()));
+        Ok((!spans.is_empty()).then_some(text))
+    }
+
+    /// A formula with the terms of all `formulas`, which have the response of the first.
+    pub(crate) fn union(formulas: &[Self]) -> Result<Self> {
+        let sides = |formula: &'_ Self| -> Result<(String, String)> {
+            let (_, tilde) = token::split(&formula.text)?
+                .into_iter()
+                .find(|(token, _)| *token == token::Token::Symbol("~"))
+                .expect("it was parsed");
+            Ok((formula.text[..tilde.start].to_owned(), format!("({})", &formula.text[tilde.end..])))
+        };
+        let (responses, terms): (Vec<String>, Vec<String>) = formulas.iter().map(sides).collect::<Result<_>>()?;
+        Self::parse_with(&format!("{}~{}", responses[0], terms.join("+")), &formulas[0].bases)
     }
 
     /// The name of the response, unless the formula begins with `~`.

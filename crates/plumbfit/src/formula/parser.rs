@@ -2,14 +2,15 @@
 //! on its left and inside functions.
 
 use super::{
-    Arithmetic, Operator, Quantity, Span, Terms,
+    Arithmetic, Formula, Operator, Quantity, Span, Terms,
     token::{self, Token},
     underlined,
 };
-use crate::{Error, ErrorKind, Result, limits};
+use crate::{Error, ErrorKind, Result, basis::Bases, limits};
 
-pub fn parse(text: &str) -> Result<(Option<Quantity>, Terms)> {
-    let mut parser = Parser { text, tokens: token::split(text)?, next: 0, depth: 0, operators: 0 };
+pub fn parse(text: &str, bases: &Bases) -> Result<Formula> {
+    let mut parser =
+        Parser { text, bases, learns: false, tokens: token::split(text)?, next: 0, depth: 0, operators: 0 };
     if !parser.tokens.iter().any(|(token, _)| *token == Token::Symbol("~")) {
         return Err(
             parser.mistake(&(0..text.len()), "a formula has `~` between the response and the terms, as in `y ~ x`")
@@ -21,11 +22,13 @@ pub fn parse(text: &str) -> Result<(Option<Quantity>, Terms)> {
     if *parser.peek() != Token::End {
         return Err(parser.unexpected("`+`, `-`, `:` or `*`"));
     }
-    Ok((response, terms))
+    Ok(Formula { text: text.to_owned(), response, terms, learns: parser.learns, bases: bases.clone() })
 }
 
 pub struct Parser<'a> {
     text: &'a str,
+    pub bases: &'a Bases,
+    pub learns: bool,
     tokens: Vec<(Token<'a>, Span)>,
     next: usize,
     depth: usize,

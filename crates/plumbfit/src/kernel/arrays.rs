@@ -115,3 +115,56 @@ fn range_of<S: Isa>(simd: S, values: &[f64]) -> Option<[f64; 2]> {
     }
     finite.then_some(range)
 }
+
+kernel! {
+    /// `target[at] += factor · value` for each (at, value) of `entries`.
+    pub fn add_scattered(_simd: S, target: SliceMut<'_>, factor: Double, entries: &[(usize, f64)]) {
+        // One lane at a time, but compiled here for the fused multiply-add.
+        let (mut target, factor) = (target, Wide::splat(pulp::Scalar, factor));
+        for &(at, value) in entries {
+            Place::whole(pulp::Scalar, at).add_wide(&mut target, factor.times(Wide::splat(pulp::Scalar, Double::from(value))));
+        }
+    }
+}
+
+kernel! {
+    /// Σ aᵢbᵢ in `f64`.
+    pub fn dot_rounded(simd: S, a: &[f64], b: &[f64]) -> f64 {
+        let (mut sums, b) = ([Lanes::splat(simd, 0.0); 2], &b[..a.len()]);
+        // Two sums take turns, so that each addition need not wait for the last.
+        each!(simd, a.len(), |at| sums = [sums[1], at.read(a).mul_add(at.read(b), sums[0])]);
+        (sums[0] + sums[1]).total()
+    }
+}
+
+kernel! {
+    /// `target += factor · values` in `f64`.
+    pub fn add_scaled_rounded(simd: S, target: &mut [f64], factor: f64, values: &[f64]) {
+        let (target, factor) = (&mut target[..values.len()], Lanes::splat(simd, factor));
+        each!(simd, values.len(), |at| at.write(target, at.read(values).mul_add(factor, at.read(target))));
+    }
+}
+
+kernel! {
+    /// Σ wᵢaᵢbᵢ in `f64`.
+    pub fn dot_weighted(simd: S, a: &[f64], b: &[f64], weights: &[f64]) -> f64 {
+        let mut sums = [Lanes::splat(simd, 0.0); 2];
+        each!(simd, a.len(), |at| sums = [sums[1], (at.read(a) * at.read(weights)).mul_add(at.read(b), sums[0])]);
+        (sums[0] + sums[1]).total()
+    }
+}
+
+kernel! {
+    /// Σ w((y − ŷ) / (1 − h))², where h = w(`base` + leverage); NaN if any 1 − h is below `least`.
+    pub fn left_out_squares(simd: S, targets: &[f64], fitted: &[f64], leverages: &[f64], weights: &[f64], base: f64, least: f64) -> f64 {
+        let (one, base) = (Lanes::splat(simd, 1.0), Lanes::splat(simd, base));
+        let (mut sum, mut lowest) = (Lanes::splat(simd, 0.0), one.1);
+        each!(simd, targets.len(), |at| {
+            let weight = at.read(weights);
+            let rest = one - weight * (base + at.read(leverages));
+            let error = Lanes(simd, simd.div_f64s((at.read(targets) - at.read(fitted)).1, rest.1));
+            (sum, lowest) = ((weight * error).mul_add(error, sum), simd.min_f64s(lowest, rest.1));
+        });
+        if simd.reduce_min_f64s(lowest) < least { f64::NAN } else { sum.total() }
+    }
+}

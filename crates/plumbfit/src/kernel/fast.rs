@@ -50,7 +50,6 @@ fn sweep<S: Isa, const HEIGHT: usize>(simd: S, sums: &mut [f64], left: &Columns,
 }
 
 #[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "counted loops over fixed arrays unroll into registers")]
 fn tile<S: Isa, const HEIGHT: usize>(
     simd: S,
     tall: [&[S::f64s]; HEIGHT],

@@ -4,13 +4,13 @@
 
 use std::f64::consts::TAU;
 
-use super::{Estimate, Linear, Spread};
+use super::{Estimate, Spread, Uncertainty};
 use crate::{
     Control, Note, NoteKind, Options, Result,
     coding::Coding,
     design::Design,
     distribution,
-    report::{Coefficient, LeastSquares, ResidualSummary, defined},
+    report::{Coefficient, Details, LeastSquares, defined},
     solve::{Products, Solution},
     summary::Summary,
     words,
@@ -35,15 +35,18 @@ pub fn estimate(
     let shortest = options.min_norm && !solution.dependent.is_empty();
     let slopes =
         if shortest { solution.shortest(products, control)?.swap_remove(0) } else { solution.slopes(products, 0) };
-    let intercept = products.intercept(0, &slopes);
+    let linear = products.linear(0, slopes);
+    let (intercept, slopes) = (linear.intercept, &linear.slopes);
     // The data does not determine these, so the shortest solution has no standard error for them.
     let arbitrary = if shortest { solution.entangled(products) } else { Vec::new() };
     let intercept_moved =
-        (intercept - products.intercept(0, &solution.slopes(products, 0))).0.abs() > 1e-12 * intercept.0.abs();
+        (intercept - products.linear(0, solution.slopes(products, 0)).intercept).0.abs() > 1e-12 * intercept.0.abs();
     let r_squared = defined(explained_share(products, &solution));
-    let spread = Spread::new(products, &solution.kept, solution.root, design.intercept, rss / df, df);
+    let uncertainty =
+        Uncertainty { noise: rss / df, df: Some(df), intercept: products.intercept, precisions: Vec::new() };
+    let spread = Spread::new(products, &solution.kept, solution.root, &uncertainty);
 
-    let critical = distribution::t_critical(options.confidence, df);
+    let critical = distribution::t_critical(options.level(), df);
     let row =
         |name: &str, estimate: f64, variance: f64| Coefficient::tested(name, estimate, variance.sqrt(), df, critical);
     let first = design.intercept.then(|| {
@@ -53,11 +56,16 @@ pub fn estimate(
         let estimate = if shortest || spread.ranks[column].is_some() { slopes.hi[column] } else { f64::NAN };
         row(name, estimate, if arbitrary.binary_search(&column).is_ok() { f64::NAN } else { spread.variance(column) })
     });
+    let coefficients = first.into_iter().chain(rest).collect();
+    let (uncertainty, spread) = (df > 0.0).then_some((uncertainty, spread)).unzip();
     Ok(Estimate {
-        coefficients: first.into_iter().chain(rest).collect(),
-        linear: Linear { intercept, slopes, spread: (df > 0.0).then_some(spread) },
-        residuals: Some(ResidualSummary { rss, r_squared }),
-        least_squares: Some(statistics),
+        linear,
+        uncertainty,
+        spread,
+        coefficients,
+        rss,
+        r_squared,
+        details: Details::LeastSquares(statistics),
         notes,
     })
 }
@@ -66,11 +74,7 @@ pub fn estimate(
 fn explained_share(products: &Products, solution: &Solution) -> f64 {
     let response = products.size;
     let total = products.gram.get(response, response);
-    if products.square(response).sqrt() <= products.rounding(response, &[], &[]) {
-        f64::NAN
-    } else {
-        ((total - solution.responses[0].left_over) / total).0
-    }
+    if products.is_constant(response) { f64::NAN } else { ((total - solution.responses[0].left_over) / total).0 }
 }
 
 fn statistics(design: &Design, summary: &Summary, products: &Products, solution: &Solution) -> LeastSquares {

@@ -17,7 +17,7 @@ const LARGE: usize = 600;
 pub fn solve(products: &Products, control: Control<'_>) -> Result<Option<Solution>> {
     // Constant columns and empty cells are common, and need no factor to be recognised.
     let (constant, kept): (Vec<usize>, Vec<usize>) =
-        (0..products.size).partition(|&column| products.square(column).sqrt() <= products.rounding(column, &[], &[]));
+        (0..products.size).partition(|&column| products.is_constant(column));
     let Some(root) = inverse_factor(products, &kept) else { return Ok(None) };
     let allowed = if kept.len() > LARGE { 1e7 } else { 1e4 };
     if !root.inflations(products, &kept).all(|inflation| inflation <= allowed)

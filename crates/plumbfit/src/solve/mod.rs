@@ -8,14 +8,16 @@ mod fast;
 mod products;
 mod root;
 mod shortest;
+mod spectrum;
 
 use faer::{
     Mat, Par,
     dyn_stack::{MemBuffer, MemStack},
     linalg::cholesky::llt,
 };
-pub(crate) use products::Products;
+pub(crate) use products::{Intercept, Linear, Products, check_magnitude, check_weights};
 pub(crate) use root::Root;
+pub(crate) use spectrum::{Spectrum, failed};
 
 use crate::{
     Control, Result,

@@ -17,45 +17,65 @@ const TOLERANCE: f64 = 1e-14;
 /// The same for `f32`, whose rounding is at most 6e-8.
 const SINGLE_TOLERANCE: f64 = 1e-7;
 
+/// The part that the intercept plays in a solution.
+#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Intercept {
+    /// It is solved for by centring.
+    Free,
+    Absent,
+    /// It is the slope of one more column, of ones, so that it can have a penalty or a prior.
+    Column,
+}
+
+impl Intercept {
+    pub fn new(is_present: bool, is_penalized: bool) -> Self {
+        match (is_present, is_penalized) {
+            (false, _) => Self::Absent,
+            (true, false) => Self::Free,
+            (true, true) => Self::Column,
+        }
+    }
+}
+
 /// The columns come first, then the responses.
 #[derive(Debug, Clone)]
 pub struct Products {
     /// The number of columns.
     pub size: usize,
-    /// About the means.
+    pub intercept: Intercept,
+    /// About `means`.
     pub gram: Symmetric,
-    /// Zero without an intercept.
+    /// Zero unless the intercept is free.
     pub means: Doubles,
     pub weight: Double,
     /// How large a residual each column's own rounding can leave.
     slack: Vec<f64>,
     /// See [`Summary::rounded`].
     pub rounded: Vec<f64>,
+    /// Whether each column is an indicator: of a level, or of a missing value.
+    pub is_indicator: Vec<bool>,
 }
 
 impl Products {
+    /// With a free intercept. The cells of levels that `coding` lacks fill no column.
     pub fn new(design: &Design, summary: &Summary, coding: &Coding) -> Result<Self> {
-        let size = coding.names.len();
+        let (size, weight) = (coding.names.len(), summary.weight());
         let all = size + design.responses;
         let slots: Vec<usize> = coding.dense.iter().copied().chain(size..all).collect();
-        let (mut gram, mut sums, mut shift) = (Symmetric::zeros(all), Doubles::zeros(all), Doubles::zeros(all));
+        let (mut gram, mut sums, mut shift) = (Symmetric::zeros(all), Doubles::zeros(all), vec![0.0; all]);
         let (mut rounded, mut numerics): (_, Vec<Option<&Numeric>>) = (vec![0.0; all], vec![None; all]);
         for (slot, &column) in (1..).zip(&slots) {
             let row = summary.dense.row(slot);
             (1..=slot).zip(&slots).for_each(|(other, &partner)| gram.set(column, partner, row.get(other)));
             sums.set(column, row.get(0));
-            (shift.hi[column], rounded[column], numerics[column]) =
+            (shift[column], rounded[column], numerics[column]) =
                 (summary.shift[slot], summary.rounded[slot], Some(&design.dense[slot - 1]));
         }
 
         let mut columns: Vec<Vec<Option<usize>>> = Vec::new();
         for (index, family) in design.families.iter().enumerate() {
-            columns.push(
-                summary.cells[family.grouping]
-                    .keys()
-                    .map(|key| coding.columns(index, key).first().map(|&(column, _)| column))
-                    .collect(),
-            );
+            columns.push(summary.cells[family.grouping].keys().map(|key| coding.column(index, key)).collect());
             for (cell, column) in columns[index].iter().enumerate().filter_map(|(cell, &column)| Some((cell, column?)))
             {
                 let row = summary.with_dense(index, cell);
@@ -70,56 +90,104 @@ impl Products {
             }
         });
 
-        let is_single = |column: usize| numerics[column].is_some_and(|numeric| design.is_single(numeric.value));
-        let mut products = Self::from_sums(size, gram, &sums, &shift, summary.weight(), design.intercept, is_single);
-        products.rounded = rounded;
-        if !(1e-50..=1e50).contains(&(products.weight.0 / summary.rows as f64)) {
-            return Err(Error::data("the weights are too large or too small to sum. Rescale them towards 1."));
+        check_weights(weight.0 / summary.rows as f64)?;
+        let (mut means, mut slack) = (Doubles::zeros(all), Vec::new());
+        for (column, (sum, numeric)) in sums.iter().zip(&numerics).enumerate() {
+            kernel::add_scaled(gram.row_mut(column), -sum / weight, sums.slice(0, column + 1));
+            means.set(column, Double::from(shift[column]) + sum / weight);
+            // The mean does not underflow where the squares do.
+            let magnitude = (gram.get(column, column).0.abs() / weight.0).sqrt().hypot(means.hi[column]);
+            numeric.map_or(Ok(()), |numeric| check_magnitude(magnitude, &numeric.label))?;
+            slack.push(
+                magnitude
+                    * weight.0.sqrt()
+                    * if numeric.is_some_and(|numeric| design.is_single(numeric.value)) {
+                        SINGLE_TOLERANCE
+                    } else {
+                        TOLERANCE
+                    },
+            );
         }
-        for (column, numeric) in numerics.iter().enumerate().filter_map(|(column, numeric)| Some((column, (*numeric)?)))
-        {
-            // The sum does not underflow where the squares do.
-            let magnitude = (products.square(column) / products.weight.0).sqrt()
-                + shift.hi[column].abs()
-                + (sums.hi[column] / products.weight.0).abs();
-            if products.gram.get(column, column).0.is_nan()
-                || magnitude != 0.0 && !limits::MAGNITUDE.contains(&magnitude)
-            {
-                let (least, most) = (limits::MAGNITUDE.start(), limits::MAGNITUDE.end());
-                return Err(Error::data(format!(
-                    "`{}` is too large or too small to square. Change its unit, to bring it between {least:e} and {most:e}.",
-                    numeric.label
-                )));
-            }
-        }
-        Ok(products)
+        let is_indicator = numerics[..size]
+            .iter()
+            .map(|numeric| numeric.is_none_or(|numeric| design.is_indicator(numeric.value)))
+            .collect();
+        Ok(Self { size, intercept: Intercept::Free, gram, means, weight, slack, rounded, is_indicator })
     }
 
-    /// From `gram` = Σw·uuᵀ and `sums` = Σw·u, where u is the columns less `shift`.
-    pub fn from_sums(
-        size: usize,
-        mut gram: Symmetric,
-        sums: &Doubles,
-        shift: &Doubles,
-        weight: Double,
-        intercept: bool,
-        is_single: impl Fn(usize) -> bool,
-    ) -> Self {
-        let mut means = Doubles::zeros(sums.len());
-        if intercept {
-            for (column, sum) in sums.iter().enumerate() {
-                kernel::add_scaled(gram.row_mut(column), -sum / weight, sums.slice(0, column + 1));
-                means.set(column, shift.get(column) + sum / weight);
-            }
-        } else {
-            let about_shift = std::mem::replace(&mut gram, Symmetric::zeros(sums.len()));
-            gram.add_translated(&about_shift, sums.all(), weight, shift.all());
+    /// Adds `factor` times the outer product of `vector`.
+    fn add_outer(&mut self, factor: Double, vector: &Doubles) {
+        for (column, value) in vector.iter().enumerate() {
+            kernel::add_scaled(self.gram.row_mut(column), factor * value, vector.slice(0, column + 1));
         }
-        let length = |column: usize| (gram.get(column, column).0 + weight.0 * means.hi[column].powi(2)).max(0.0).sqrt();
-        let slack = (0..sums.len())
-            .map(|column| length(column) * if is_single(column) { SINGLE_TOLERANCE } else { TOLERANCE })
-            .collect();
-        Self { size, gram, means, weight, slack, rounded: vec![0.0; sums.len()] }
+    }
+
+    /// The products of all these rows but those of `fold`. Both must have a free intercept.
+    pub fn less(&self, fold: &Self) -> Self {
+        let (mut rest, mut gap) = (Self { weight: self.weight - fold.weight, ..self.clone() }, fold.means.clone());
+        kernel::add_scaled(gap.all_mut(), -Double::ONE, self.means.all());
+        kernel::add_scaled(rest.gram.0.all_mut(), -Double::ONE, fold.gram.0.all());
+        kernel::add_scaled(rest.means.all_mut(), -fold.weight / rest.weight, gap.all());
+        rest.add_outer(-self.weight * fold.weight / rest.weight, &gap);
+        rest
+    }
+
+    /// From a free intercept to any.
+    pub fn framed(mut self, intercept: Intercept) -> Self {
+        if intercept == Intercept::Column {
+            let (size, old) = (self.size, std::mem::take(&mut self.gram));
+            let before = |column: usize| (column != size).then(|| column - usize::from(column > size));
+            let all = 0..self.means.len() + 1;
+            self.gram.0 = all
+                .flat_map(|i| (0..=i).map(move |j| (i, j)))
+                .map(|(i, j)| before(i).zip(before(j)).map_or(Double::ZERO, |(i, j)| old.get(i, j)))
+                .collect();
+            self.means.hi.insert(size, 1.0);
+            self.means.lo.insert(size, 0.0);
+            self.slack.insert(size, TOLERANCE * self.weight.0.sqrt());
+            self.rounded.insert(size, 0.0);
+            self.is_indicator.push(true);
+            self.size += 1;
+        }
+        if intercept != Intercept::Free {
+            let zeros = Doubles::zeros(self.means.len());
+            let means = std::mem::replace(&mut self.means, zeros);
+            self.add_outer(self.weight, &means);
+        }
+        Self { intercept, ..self }
+    }
+
+    /// The equations whose solution minimises RSS + Σ precisionⱼ·βⱼ² − 2 Σ pullⱼ·βⱼ. Without `pulls`, all are zero.
+    pub fn penalized(mut self, precisions: &[f64], pulls: &[f64]) -> Self {
+        for (column, &precision) in precisions.iter().enumerate() {
+            self.gram.set(column, column, self.gram.get(column, column) + Double::from(precision));
+        }
+        for response in self.responses() {
+            pulls.iter().enumerate().for_each(|(column, &pull)| {
+                self.gram.set(response, column, self.gram.get(response, column) + Double::from(pull))
+            });
+        }
+        self
+    }
+
+    /// Only these `columns`, in this order, and one response.
+    pub fn select(&self, columns: &[usize], response: usize) -> Self {
+        let all: Vec<usize> = columns.iter().copied().chain([self.size + response]).collect();
+        let pick = |values: &[f64]| all.iter().map(|&column| values[column]).collect();
+        Self {
+            size: columns.len(),
+            gram: Symmetric(
+                all.iter()
+                    .enumerate()
+                    .flat_map(|(i, &row)| all[..=i].iter().map(move |&column| self.gram.get(row, column)))
+                    .collect(),
+            ),
+            means: all.iter().map(|&column| self.means.get(column)).collect(),
+            slack: pick(&self.slack),
+            rounded: pick(&self.rounded),
+            is_indicator: columns.iter().map(|&column| self.is_indicator[column]).collect(),
+            ..*self
+        }
     }
 
     pub fn responses(&self) -> std::ops::Range<usize> {
@@ -129,6 +197,11 @@ impl Products {
     /// A column's sum of squares about its mean.
     pub fn square(&self, column: usize) -> f64 {
         self.gram.get(column, column).0.max(0.0)
+    }
+
+    /// Whether a column varies about its mean by no more than its rounding.
+    pub fn is_constant(&self, column: usize) -> bool {
+        self.square(column).sqrt() <= self.rounding(column, &[], &[])
     }
 
     /// The length of residual that the inputs' rounding alone could leave, when `column` is
@@ -142,20 +215,69 @@ impl Products {
         rounding + TOLERANCE * intercept.abs() * self.weight.0.sqrt()
     }
 
-    /// The intercept that goes with a response's `slopes`.
-    pub fn intercept(&self, response: usize, slopes: &Doubles) -> Double {
-        self.means.get(self.size + response) - kernel::dot(slopes.all(), self.means.slice(0, self.size))
+    /// The intercept and the coded columns' slopes, from a response's slopes for all columns here.
+    pub fn linear(&self, response: usize, mut slopes: Doubles) -> Linear {
+        if self.intercept == Intercept::Column {
+            let intercept = slopes.get(self.size - 1);
+            slopes.resize(self.size - 1);
+            return Linear { intercept, slopes };
+        }
+        Linear {
+            intercept: self.means.get(self.size + response) - kernel::dot(slopes.all(), self.means.slice(0, self.size)),
+            slopes,
+        }
+    }
+
+    /// Σ w(y − ŷ)² over these rows, which must have a free intercept, for any linear function.
+    pub fn squared_error(&self, response: usize, linear: &Linear) -> f64 {
+        let (column, slopes) = (self.size + response, linear.slopes.all());
+        let across = kernel::dot(slopes, self.gram.row(column).first(self.size));
+        let offset = self.linear(response, linear.slopes.clone()).intercept - linear.intercept;
+        (self.gram.get(column, column) - across - across + self.gram.quadratic(slopes) + self.weight * offset * offset)
+            .0
+            .max(0.0)
+    }
+
+    /// The products of `columns`, each multiplied by its factor, in `f64`.
+    pub fn scaled(&self, columns: &[usize], factors: &[f64]) -> Mat<f64> {
+        let mut matrix = Mat::zeros(columns.len(), columns.len());
+        for (i, &column) in columns.iter().enumerate() {
+            let (row, target) = (self.gram.row(column).hi, matrix.col_as_slice_mut(i));
+            (0..=i).for_each(|j| target[j] = row[columns[j]] * factors[i] * factors[j]);
+        }
+        super::mirror_upper(&mut matrix);
+        matrix
     }
 
     /// The correlations of `columns`, and the factors that scale each to length 1.
     pub fn correlations(&self, columns: &[usize]) -> (Mat<f64>, Vec<f64>) {
-        let scales: Vec<f64> = columns.iter().map(|&column| self.square(column).sqrt().recip()).collect();
-        let mut matrix = Mat::zeros(columns.len(), columns.len());
-        for (i, &column) in columns.iter().enumerate() {
-            let (row, target) = (self.gram.row(column).hi, matrix.col_as_slice_mut(i));
-            (0..=i).for_each(|j| target[j] = row[columns[j]] * scales[i] * scales[j]);
-        }
-        super::mirror_upper(&mut matrix);
-        (matrix, scales)
+        let factors: Vec<f64> = columns.iter().map(|&column| self.square(column).sqrt().recip()).collect();
+        (self.scaled(columns, &factors), factors)
     }
+}
+
+/// A linear function of the coded columns. It is kept in double-double: the terms of a polynomial
+/// in years cancel to many more digits than `f64` has.
+#[derive(Debug, Clone)]
+pub struct Linear {
+    pub intercept: Double,
+    pub slopes: Doubles,
+}
+
+pub fn check_weights(mean: f64) -> Result<()> {
+    if (1e-50..=1e50).contains(&mean) {
+        Ok(())
+    } else {
+        Err(Error::data("the weights are too large or too small to sum. Rescale them towards 1."))
+    }
+}
+
+pub fn check_magnitude(magnitude: f64, label: &str) -> Result<()> {
+    if magnitude == 0.0 || limits::MAGNITUDE.contains(&magnitude) {
+        return Ok(());
+    }
+    let (least, most) = (limits::MAGNITUDE.start(), limits::MAGNITUDE.end());
+    Err(Error::data(format!(
+        "`{label}` is too large or too small to square. Change its unit, to bring it between {least:e} and {most:e}."
+    )))
 }

@@ -148,6 +148,10 @@ impl<'a> ArrowPart<'a> {
 }
 
 impl Part for ArrowPart<'_> {
+    fn count(&mut self) -> Result<u64> {
+        Ok(self.pieces.as_slice().iter().map(|piece| piece.num_rows() as u64).sum())
+    }
+
     fn read(&mut self, batch: &mut Batch) -> Result<usize> {
         while self.current.as_ref().is_none_or(|piece| self.taken == piece.num_rows()) {
             (self.current, self.taken) = (self.pieces.next(), 0);

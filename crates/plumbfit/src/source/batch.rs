@@ -14,7 +14,10 @@ pub struct Batch {
     pub copies: Vec<ArrayRef>,
     /// How many empty rows the part has passed over.
     pub empty_rows: u64,
+    /// The position of its first row in the source, in a pass that numbers rows.
+    pub(crate) first_row: u64,
     capacity: usize,
+    spare: Vec<f64>,
 }
 
 impl Batch {
@@ -25,6 +28,8 @@ impl Batch {
             labels: request.labels.iter().map(|column| Labels::new(column.kind, &request.missing)).collect(),
             copies: Vec::new(),
             empty_rows: 0,
+            first_row: 0,
+            spare: Vec::new(),
             capacity: request.block_rows,
         }
     }
@@ -61,6 +66,19 @@ impl Batch {
             };
         }
         Ok(())
+    }
+
+    /// Keeps these `rows` of the numbers and labels, in this order.
+    pub(crate) fn pick(&mut self, rows: &[usize]) {
+        self.spare.resize(rows.len(), 0.0);
+        for column in 0..self.numbers.count() {
+            let values = self.numbers.column_mut(column, self.capacity);
+            self.spare.iter_mut().zip(rows).for_each(|(spare, &row)| *spare = values[row]);
+            values[..rows.len()].copy_from_slice(&self.spare);
+        }
+        for labels in &mut self.labels {
+            labels.codes = rows.iter().map(|&row| labels.codes[row]).collect();
+        }
     }
 
     pub(crate) fn clear(&mut self) {

@@ -48,6 +48,9 @@ impl Labels {
     /// The code of a missing cell.
     pub const MISSING: u32 = u32::MAX;
 
+    /// The level that `--on-missing fill` gives such a cell.
+    pub(crate) const FILLER: &str = "(missing)";
+
     pub(crate) fn new(kind: Kind, missing: &Missing) -> Self {
         let (levels, short_spellings, long_spellings, numbers) = Default::default();
         Self { codes: Vec::new(), levels, short_spellings, long_spellings, numbers, kind, missing: missing.clone() }
@@ -59,6 +62,16 @@ impl Labels {
         self.short_spellings.clear();
         self.long_spellings.clear();
         self.numbers.clear();
+    }
+
+    /// Gives the missing cells a level of their own, and counts them.
+    pub(crate) fn fill(&mut self) -> u64 {
+        let count = self.codes.iter().filter(|&&code| code == Self::MISSING).count();
+        if count > 0 {
+            let filler = self.levels.insert_full(Self::FILLER.to_owned()).0 as u32;
+            self.codes.iter_mut().filter(|code| **code == Self::MISSING).for_each(|code| *code = filler);
+        }
+        count as u64
     }
 
     pub(crate) fn level(&self, code: u32) -> &str {

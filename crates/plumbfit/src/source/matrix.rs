@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::Kind;
+use super::{Kind, Sparse};
 use crate::kernel::{self, Columns, Element};
 
-/// A view of `f64` or `f32` numbers in any layout.
+/// A view of `f64` or `f32` numbers in any layout, dense or [`Sparse`].
 #[derive(Debug, Clone, Copy)]
 pub struct Matrix<'a> {
     values: Floats<'a>,
@@ -18,6 +18,13 @@ pub struct Matrix<'a> {
 pub enum Floats<'a> {
     Doubles(&'a [f64]),
     Singles(&'a [f32]),
+    Sparse(Sparse<'a>),
+}
+
+impl<'a> From<Sparse<'a>> for Matrix<'a> {
+    fn from(sparse: Sparse<'a>) -> Self {
+        Self { values: Floats::Sparse(sparse), origin: 0, shape: sparse.shape(), steps: [0, 0] }
+    }
 }
 
 impl<'a> From<&'a [f64]> for Floats<'a> {
@@ -61,6 +68,10 @@ impl<'a> Matrix<'a> {
         if matches!(self.values, Floats::Singles(_)) { Kind::Single } else { Kind::Number }
     }
 
+    pub(crate) fn as_sparse(&self) -> Option<&Sparse<'a>> {
+        if let Floats::Sparse(sparse) = &self.values { Some(sparse) } else { None }
+    }
+
     fn offset(&self, row: usize, column: usize) -> usize {
         self.origin.wrapping_add_signed(row as isize * self.steps[0] + column as isize * self.steps[1])
     }
@@ -68,6 +79,9 @@ impl<'a> Matrix<'a> {
     /// One number.
     pub fn get(&self, row: usize, column: usize) -> f64 {
         match self.values {
+            Floats::Sparse(sparse) => {
+                sparse.entries(row).find(|&(other, _)| other == column).map_or(0.0, |(_, value)| value)
+            }
             Floats::Doubles(values) => values[self.offset(row, column)],
             Floats::Singles(values) => values[self.offset(row, column)].into(),
         }
@@ -76,6 +90,7 @@ impl<'a> Matrix<'a> {
     /// Copies a rectangle into `target`, from its column `first` on.
     pub(crate) fn copy(&self, rows: &Range<usize>, columns: Range<usize>, target: &mut Columns, first: usize) {
         match self.values {
+            Floats::Sparse(sparse) => sparse.copy(rows, columns, target, first),
             Floats::Doubles(values) => self.copy_from(values, rows, columns, target, first),
             Floats::Singles(values) => self.copy_from(values, rows, columns, target, first),
         }

@@ -7,14 +7,20 @@ mod arrow;
 mod batch;
 mod labels;
 mod matrix;
+mod numbered;
 mod schema;
+mod sparse;
+mod subset;
 mod table;
 
 pub use arrow::{ArrowPart, Batches, arrow_parts};
 pub use batch::Batch;
 pub use labels::{Labels, Missing, decode};
 pub use matrix::Matrix;
+pub(crate) use numbered::{Numbered, number};
 pub use schema::{Column, Kind, Positions, Schema};
+pub use sparse::Sparse;
+pub(crate) use subset::{Aside, Subset};
 pub use table::Table;
 
 use crate::{Note, Result};
@@ -49,6 +55,9 @@ pub type Parts<'a> = Box<dyn Iterator<Item = Result<Box<dyn Part + 'a>>> + Send 
 
 /// A run of consecutive rows.
 pub trait Part: Send {
+    /// How many rows it has. If this is asked, it is before any is read.
+    fn count(&mut self) -> Result<u64>;
+
     /// Writes the next rows into the empty `batch`, at most [`Request::block_rows`], and returns how many. Zero is the end.
     fn read(&mut self, batch: &mut Batch) -> Result<usize>;
 
@@ -71,13 +80,19 @@ pub struct Request {
     pub block_rows: usize,
     /// How many rows make the work on a part outweigh the cost of starting and merging it.
     pub part_rows: usize,
+    /// About the most rows in a part, where each makes much output.
+    pub most_part_rows: usize,
 }
 
 impl Request {
     /// How many rows to put in each part of `total` rows that are already in memory.
     pub fn rows_per_part(&self, total: Option<usize>) -> usize {
         const CELLS: usize = 1 << 19;
-        let wanted = self.part_rows.max(CELLS / (self.numbers.len() + self.labels.len() + self.copies.len()).max(1));
+        let wanted = self
+            .part_rows
+            .max(CELLS / (self.numbers.len() + self.labels.len() + self.copies.len()).max(1))
+            .min(self.most_part_rows)
+            .max(1);
         // A few parts share out evenly among the usual numbers of cores only if they are a power of two.
         let rows = total
             .filter(|&total| total < 64 * wanted)

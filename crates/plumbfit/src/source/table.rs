@@ -148,6 +148,10 @@ impl Rows<'_> {
 }
 
 impl Part for Rows<'_> {
+    fn count(&mut self) -> Result<u64> {
+        Ok((self.end - self.last.end) as u64)
+    }
+
     fn read(&mut self, batch: &mut Batch) -> Result<usize> {
         self.last = self.last.end..self.end.min(self.last.end + batch.capacity());
         let (table, rows, (runs, positions)) = (self.table, &self.last, &*self.plan);

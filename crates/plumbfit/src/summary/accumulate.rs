@@ -1,6 +1,6 @@
 //! Adds blocks of rows to a summary.
 
-use super::{Summary, family_pairs};
+use super::{Census, Summary, family_pairs};
 use crate::{
     Result,
     design::{Block, Design},
@@ -18,7 +18,7 @@ pub enum Kernel {
 }
 
 /// How many blocks are added up in `f64`, which bounds the growth of their rounding.
-const BLOCKS_PER_FLUSH: usize = 32;
+const BLOCKS_PER_FLUSH: usize = 40;
 
 /// The summary of one part, as it grows.
 pub struct Accumulator {
@@ -26,8 +26,9 @@ pub struct Accumulator {
     summary: Summary,
     weight: Double,
     blocks: usize,
-    /// By grouping: the summary's index for each of the part's cells.
-    places: Vec<Vec<Option<u32>>>,
+    /// Earlier blocks' products. The fast kernel adds the latest to the summary's high parts.
+    settled: Option<Symmetric>,
+    census: Census,
 }
 
 /// The working space of an [`Accumulator`], which one thread reuses.
@@ -36,12 +37,8 @@ pub struct Scratch {
     plain: [Columns; 2],
     /// The same, times the weights.
     weighted: [Columns; 2],
-    /// The fast kernel's sums since they were last added to the summary.
-    pending: Vec<f64>,
     /// The weighted slots row by row, for adding to cells.
     rows: Doubles,
-    /// By grouping: each row's cell in the summary.
-    cells: Vec<Vec<u32>>,
     products: [Doubles; 2],
     zeros: Vec<f64>,
 }
@@ -57,9 +54,9 @@ impl Scratch {
         Self {
             plain: columns(true),
             weighted: columns(design.is_weighted()),
-            pending: vec![0.0; if kernel == Kernel::Fast { Symmetric::start(slots) } else { 0 }],
+
             rows: Doubles::zeros(sparse_rows * slots.next_multiple_of(LANES)),
-            cells: vec![Vec::new(); design.groupings.len()],
+
             products: [Doubles::zeros(sparse_rows), Doubles::zeros(sparse_rows)],
             zeros: vec![0.0; rows],
         }
@@ -82,7 +79,8 @@ impl Accumulator {
             summary: Summary::empty(design),
             weight: Double::ZERO,
             blocks: 0,
-            places: vec![Vec::new(); design.groupings.len()],
+            settled: None,
+            census: Census::default(),
         }
     }
 
@@ -92,31 +90,39 @@ impl Accumulator {
                 *shift = central_value(block.value(column.value).hi);
             }
         }
-        self.count(block, &scratch.zeros);
+        self.summary.rows = self.summary.rows.saturating_add(block.counted_rows());
+        self.summary.log_weights += block.log_weights();
+        self.weight +=
+            block.weights().map_or(Double::from(block.rows as f64), |hi| kernel::sum(Slice { hi, lo: &scratch.zeros }));
         self.load(block, scratch);
-        let mut pending = std::mem::take(&mut scratch.pending);
+
         let (left, right, padded) = (scratch.left(), &scratch.plain, block.rows.next_multiple_of(LANES));
         match self.kernel {
-            Kernel::Fast => kernel::add_products(&mut pending, &left[0], &right[0], padded),
+            Kernel::Fast => kernel::add_products(&mut self.summary.dense.0.hi, &left[0], &right[0], padded),
             Kernel::Exact => {
                 kernel::add_exact_products(&mut self.summary.dense, left.each_ref(), right.each_ref(), padded)
             }
         }
-        scratch.pending = pending;
+
         self.blocks += 1;
-        if self.blocks.is_multiple_of(BLOCKS_PER_FLUSH) {
-            kernel::drain(self.summary.dense.0.all_mut(), &mut scratch.pending);
+        if self.kernel == Kernel::Fast && self.blocks.is_multiple_of(BLOCKS_PER_FLUSH) {
+            let settled = self.settled.get_or_insert_with(|| Symmetric::zeros(self.summary.shift.len()));
+            kernel::drain(settled.0.all_mut(), &mut self.summary.dense.0.hi);
         }
         if !block.design.families.is_empty() {
-            self.place_cells(block, scratch)?;
+            self.census.count(block, &mut self.summary.cells);
+            self.summary.grow(block.design)?;
             self.add_families(block, scratch);
             self.add_pairs(block, scratch);
         }
         Ok(())
     }
 
-    pub fn finish(mut self, scratch: &mut Scratch) -> Summary {
-        kernel::drain(self.summary.dense.0.all_mut(), &mut scratch.pending);
+    pub fn finish(mut self) -> Summary {
+        if let Some(mut settled) = self.settled {
+            kernel::drain(settled.0.all_mut(), &mut self.summary.dense.0.hi);
+            self.summary.dense = settled;
+        }
         // The total weight must equal the sum over any factor's levels to every digit.
         self.summary.dense.set(0, 0, self.weight);
         if self.kernel == Kernel::Fast {
@@ -124,21 +130,6 @@ impl Accumulator {
                 .for_each(|slot| self.summary.rounded[slot] = self.summary.dense.get(slot, slot).0);
         }
         self.summary
-    }
-
-    fn count(&mut self, block: &Block<'_>, zeros: &[f64]) {
-        let counts = block.frequencies();
-        let rows = counts.map_or(block.rows as u64, |counts| counts.iter().sum::<f64>() as u64);
-        self.summary.rows = self.summary.rows.saturating_add(rows);
-        self.weight +=
-            block.weights().map_or(Double::from(block.rows as f64), |hi| kernel::sum(Slice { hi, lo: zeros }));
-        self.summary.log_weights += match (block.inverse_variances(), counts) {
-            (None, _) => 0.0,
-            (Some(weights), None) => weights.chunks(16).map(log_of_product).sum(),
-            (Some(weights), Some(counts)) => {
-                weights.iter().zip(counts).map(|(weight, count)| count * weight.ln()).sum()
-            }
-        };
     }
 
     /// Fills the slots with the block's shifted columns, padded with zeros to whole vectors.
@@ -179,28 +170,6 @@ impl Accumulator {
         }
     }
 
-    fn place_cells(&mut self, block: &Block<'_>, scratch: &mut Scratch) -> Result<()> {
-        for (grouping, (places, cells)) in self.places.iter_mut().zip(&mut scratch.cells).enumerate() {
-            cells.clear();
-            for (row, &cell) in block.cells(grouping).iter().enumerate() {
-                let place = match places.get(cell as usize) {
-                    Some(&Some(place)) => place,
-                    _ => {
-                        places.resize(places.len().max(cell as usize + 1), None);
-                        *places[cell as usize].insert(self.summary.cell(
-                            block.design,
-                            grouping,
-                            block.key(grouping, cell),
-                        )?)
-                    }
-                };
-                self.summary.cells[grouping][place as usize] += block.weights().map_or(1.0, |weights| weights[row]);
-                cells.push(place);
-            }
-        }
-        Ok(())
-    }
-
     fn add_families(&mut self, block: &Block<'_>, scratch: &mut Scratch) {
         let (width, mut rows) = (self.summary.width(), std::mem::take(&mut scratch.rows));
         for (target, columns) in [&mut rows.hi, &mut rows.lo].into_iter().zip(scratch.left()) {
@@ -208,7 +177,7 @@ impl Accumulator {
         }
         for (family, sums) in block.design.families.iter().zip(&mut self.summary.with_dense) {
             let multipliers = family.multiplier.as_ref().map(|multiplier| block.value(multiplier.value));
-            kernel::add_rows_to_cells(sums, &scratch.cells[family.grouping], multipliers, &rows, width);
+            kernel::add_rows_to_cells(sums, &self.census.rows[family.grouping], multipliers, &rows, width);
         }
         scratch.rows = rows;
     }
@@ -218,9 +187,9 @@ impl Accumulator {
         for ((first, second), pairs) in family_pairs(design).zip(&mut self.summary.pairs) {
             let (first, second) = (&design.families[first], &design.families[second]);
             let same_cell = first.grouping == second.grouping;
-            let cells = scratch.cells[first.grouping]
+            let cells = self.census.rows[first.grouping]
                 .iter()
-                .zip(&scratch.cells[second.grouping])
+                .zip(&self.census.rows[second.grouping])
                 .map(|(&a, &b)| (a, if same_cell { 0 } else { b }));
             let multipliers =
                 [first, second].into_iter().filter_map(|family| Some(block.value(family.multiplier.as_ref()?.value)));
@@ -245,13 +214,4 @@ fn central_value(values: &[f64]) -> f64 {
     let sample = || values.iter().copied().step_by(values.len().div_ceil(32));
     let mean = sample().sum::<f64>() / sample().len() as f64;
     sample().fold(values[0], |best, value| if (value - mean).abs() < (best - mean).abs() { value } else { best })
-}
-
-/// Σ ln x, by one logarithm unless the product leaves the range of `f64`.
-fn log_of_product(values: &[f64]) -> f64 {
-    if values.iter().all(|value| (1e-18..1e18).contains(value)) {
-        values.iter().product::<f64>().ln()
-    } else {
-        values.iter().map(|value| value.ln()).sum()
-    }
 }

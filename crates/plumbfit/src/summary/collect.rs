@@ -1,80 +1,119 @@
 //! Summarises a source with the fastest kernel that is accurate enough for it.
 
+use std::collections::BTreeMap;
+
 use super::{Accumulator, Kernel, Summary, accumulate::Scratch, check_size};
 use crate::{
-    Control, Error, Options, Result,
+    Error, Result,
     design::{Design, Tally},
+    limits,
     pass::{Flow, Pass},
-    source::Source,
 };
 
 /// Up to this many products in all, the exact kernel takes a millisecond or less.
 const SMALL: u64 = 4_000_000;
 
-/// Summarises `source` and hands the summary to `solve`. If the fast kernel's rounding could
-/// matter, as the summary shows or `solve` finds and says by returning `None`, both run again exactly.
-pub fn solve_accurately<T>(
-    source: &dyn Source,
-    design: &Design,
-    options: &Options,
-    control: Control<'_>,
-    solve: impl Fn(Summary, Tally) -> Result<Option<T>>,
-) -> Result<T> {
-    check_size(design, |_| 1)?;
-    let pass =
-        Pass { source, design, request: design.request(&options.missing), screen: Some(options.on_missing), control };
-    let products = (design.dense.len() as u64 + 1).pow(2) / 2;
-    let is_small = source.expected_rows().is_some_and(|rows| rows.saturating_mul(products) <= SMALL);
+/// What one pass sums up.
+#[derive(Debug, Clone)]
+pub struct Sums {
+    pub total: Summary,
+    /// By name, if the pass splits its rows.
+    pub folds: BTreeMap<String, Summary>,
+    pub tally: Tally,
+}
+
+/// Summarises a source and hands the sums to `solve`. If the fast kernel's rounding could matter,
+/// as the sums show or `solve` finds and says by returning `None`, both run again exactly.
+pub fn solve_accurately<'a, T>(pass: &'a Pass<'a>, solve: impl Fn(Sums) -> Result<Option<T>>) -> Result<T> {
+    let products = (pass.design.dense.len() as u64 + 1).pow(2) / 2;
+    let is_small = pass.source.expected_rows().is_some_and(|rows| rows.saturating_mul(products) <= SMALL);
     // What cannot be read twice has no second chance.
-    if source.is_repeatable()
+    if pass.source.is_repeatable()
         && !is_small
-        && let Some((summary, tally)) = summarize(&pass, Kernel::Fast)?
-        && summary.dense_columns_are_apart()
-        && let Some(solution) = solve(summary, tally)?
+        && let Some(sums) = summarize(pass, Kernel::Fast)?
+        && sums.total.dense_columns_are_apart()
+        && let Some(solution) = solve(sums)?
     {
         return Ok(solution);
     }
-    let (summary, tally) = summarize(&pass, Kernel::Exact)?.expect("the exact kernel never gives up");
-    Ok(solve(summary, tally)?.expect("an exact summary has no rounding to doubt"))
+    let sums = summarize(pass, Kernel::Exact)?.expect("the exact kernel never gives up");
+    Ok(solve(sums)?.expect("exact sums have no rounding to doubt"))
 }
 
-/// One pass. The fast kernel gives up at once if the first part is already ill-conditioned.
-fn summarize<'a>(pass: &'a Pass<'a>, kernel: Kernel) -> Result<Option<(Summary, Tally)>> {
+/// One pass. The fast kernel gives up at once if the first rows are already ill-conditioned.
+fn summarize<'a>(pass: &'a Pass<'a>, kernel: Kernel) -> Result<Option<Sums>> {
     let design = pass.design;
-    let mut total = Summary::empty(design);
+    check_size(design, limits::COEFFICIENTS, |_| 1)?;
+    let (mut folds, mut rows) = (BTreeMap::<String, Summary>::new(), 0_u64);
     let (mut probed, mut gave_up) = (kernel == Kernel::Exact, false);
     let tally = pass.run(
         || Scratch::new(design, kernel, pass.request.block_rows),
         |scratch, blocks| {
-            let mut accumulator = Accumulator::new(design, kernel);
+            let mut accumulators = BTreeMap::new();
             while let Some(block) = blocks.next()? {
-                accumulator.add(block, scratch)?;
+                for (key, rows) in std::mem::take(&mut block.segments) {
+                    check_folds(design, accumulators.len(), design.dense.len())?;
+                    let fresh = || {
+                        (
+                            pass.split.map(|split| block.fold_name(split, key)).unwrap_or_default(),
+                            Accumulator::new(design, kernel),
+                        )
+                    };
+                    let (_, accumulator) = accumulators.entry(key).or_insert_with(fresh);
+                    block.focus(rows);
+                    accumulator.add(block, scratch)?;
+                }
             }
-            Ok(accumulator.finish(scratch))
+            Ok(accumulators.into_values().map(|(name, accumulator)| (name, accumulator.finish())).collect::<Vec<_>>())
         },
-        |part| {
-            total.merge(design, part)?;
-            if !probed && total.rows >= 4 * total.shift.len() as u64 {
-                (probed, gave_up) = (true, !total.dense_columns_are_apart());
+        |parts| {
+            for (name, part) in parts {
+                rows = rows.saturating_add(part.rows);
+                match folds.get_mut(&name) {
+                    Some(fold) => fold.merge(design, part)?,
+                    None => drop(folds.insert(name, part)),
+                }
+            }
+            check_folds(design, folds.len(), folds.values().map(|fold| fold.columns(design)).max().unwrap_or(0))?;
+            if !probed && rows >= 4 * design.dense.len() as u64 {
+                let is_apart = if pass.split.is_some() {
+                    total_of(design, &folds)?.dense_columns_are_apart()
+                } else {
+                    folds.values().all(Summary::dense_columns_are_apart)
+                };
+                (probed, gave_up) = (true, !is_apart);
             }
             Ok(if gave_up { Flow::Stop } else { Flow::Continue })
         },
     )?;
-    if total.rows == 0 {
-        return Err(nothing_to_fit(design, &tally).at(pass.source.name()));
+    if rows == 0 {
+        return Err(tally.nothing_to_fit(design).at(pass.source.name()));
     }
-    Ok((!gave_up).then_some((total, tally)))
+    if pass.split.is_some() && !gave_up {
+        return Ok(Some(Sums { total: total_of(design, &folds)?, folds, tally }));
+    }
+    Ok(folds.pop_first().filter(|_| !gave_up).map(|(_, total)| Sums { total, folds, tally }))
 }
 
-fn nothing_to_fit(design: &Design, tally: &Tally) -> Error {
-    Error::data(if tally.read == 0 {
-        "there are no rows to fit".into()
-    } else if tally.incomplete == tally.read {
-        format!(
-            "no row is complete. The columns with the most missing values are {}. Leave them out of the formula.",
-            tally.emptiest(design)
-        )
-    } else {
-        "every complete row has a weight of zero".into()
-    })
+pub fn total_of(design: &Design, folds: &BTreeMap<String, Summary>) -> Result<Summary> {
+    let mut total = Summary::empty(design);
+    folds.values().try_for_each(|fold| total.merge(design, fold.clone()))?;
+    Ok(total)
+}
+
+/// Each fold has its own sums, and all together get the memory of the largest single fit.
+pub fn check_folds(design: &Design, folds: usize, columns: usize) -> Result<()> {
+    if folds > limits::FOLDS {
+        let name = design.field_names().last().unwrap_or_default();
+        return Err(Error::data(format!(
+            "--fold-column `{name}` has more than {} values. Give a column with one value for each fold.",
+            limits::FOLDS
+        )));
+    }
+    if folds > 1 && folds * columns * columns > limits::COEFFICIENTS.pow(2) {
+        return Err(Error::data(format!(
+            "{folds} folds of {columns} columns need more memory than a fit may take. Use fewer folds or columns, or --validation."
+        )));
+    }
+    Ok(())
 }

@@ -6,27 +6,27 @@
 
 mod accumulate;
 mod accuracy;
+mod cells;
 mod collect;
 mod pairs;
+mod restrict;
 mod saved;
+mod sparse;
 
 pub(crate) use accumulate::{Accumulator, Kernel};
 pub(crate) use accuracy::MARGIN;
-pub(crate) use collect::solve_accurately;
-use foldhash::fast::RandomState;
-use indexmap::IndexMap;
+pub(crate) use cells::{Cells, Census, check_size, merge_cells};
+pub(crate) use collect::{Sums, check_folds, solve_accurately, total_of};
 use pairs::Pairs;
+pub(crate) use restrict::Embedding;
 pub(crate) use saved::SavedSummary;
 
 use crate::{
-    Error, Result,
+    Result,
     design::Design,
     double::{Double, Doubles, Slice, Symmetric},
     kernel, limits,
 };
-
-/// A grouping's cells, by their levels, each with the total weight of its rows.
-pub(crate) type Cells = IndexMap<Vec<String>, f64, RandomState>;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Summary {
@@ -98,19 +98,24 @@ impl Summary {
         }
     }
 
-    /// The index of the cell with these levels, which is added if it is new.
-    fn cell(&mut self, design: &Design, grouping: usize, key: Vec<String>) -> Result<u32> {
-        let entry = self.cells[grouping].entry(key);
-        let index = entry.index();
-        entry.or_default();
-        let length = self.cells[grouping].len() * self.width();
-        for (_, sums) in
-            design.families.iter().zip(&mut self.with_dense).filter(|(family, _)| family.grouping == grouping)
-        {
-            sums.resize(length);
-        }
-        check_size(design, |grouping| self.cells[grouping].len())?;
-        Ok(index as u32)
+    /// How many columns it has sums for.
+    fn columns(&self, design: &Design) -> usize {
+        design.dense.len() + design.families.iter().map(|family| self.cells[family.grouping].len()).sum::<usize>()
+    }
+
+    /// Gives each new cell its row of sums.
+    fn make_room(&mut self, design: &Design) {
+        let width = self.width();
+        design
+            .families
+            .iter()
+            .zip(&mut self.with_dense)
+            .for_each(|(family, sums)| sums.resize(self.cells[family.grouping].len() * width));
+    }
+
+    /// The same, unless there are now too many.
+    fn grow(&mut self, design: &Design) -> Result<()> {
+        check_size(design, limits::COEFFICIENTS, |grouping| self.cells[grouping].len()).map(|()| self.make_room(design))
     }
 
     /// Adds the rows of `other`, a summary of the same design.
@@ -135,13 +140,13 @@ impl Summary {
         let sums: Doubles = (0..delta.len()).map(|slot| other.dense.get(slot, 0)).collect();
         self.dense.add_translated(&other.dense, sums.all(), other.weight(), delta.all());
 
-        let mut places = Vec::new();
-        for (grouping, cells) in std::mem::take(&mut other.cells).into_iter().enumerate() {
-            let place = |(key, weight)| {
-                self.cell(design, grouping, key).inspect(|&cell| self.cells[grouping][cell as usize] += weight)
-            };
-            places.push(cells.into_iter().map(place).collect::<Result<Vec<u32>>>()?);
-        }
+        let places: Vec<Vec<u32>> = self
+            .cells
+            .iter_mut()
+            .zip(std::mem::take(&mut other.cells))
+            .map(|(cells, more)| merge_cells(cells, more))
+            .collect();
+        self.grow(design)?;
         let width = self.width();
         for (index, family) in design.families.iter().enumerate() {
             for (cell, &place) in places[family.grouping].iter().enumerate() {
@@ -159,30 +164,4 @@ impl Summary {
         }
         Ok(())
     }
-}
-
-/// Fails if the design has too many columns to solve, given the number of `cells` in each grouping.
-pub(crate) fn check_size(design: &Design, cells: impl Fn(usize) -> usize) -> Result<()> {
-    let numeric = design.dense.len() - design.responses;
-    let sparse = design.families.iter().fold(0_usize, |sum, family| sum.saturating_add(cells(family.grouping)));
-    if numeric.saturating_add(sparse) <= limits::COEFFICIENTS {
-        return Ok(());
-    }
-    let too_many = format!("more than the {} coefficients that an exact fit can hold", limits::COEFFICIENTS);
-    let largest = (0..design.groupings.len()).max_by_key(|&grouping| cells(grouping)).filter(|_| sparse > numeric);
-    Err(Error::data(match largest.map(|grouping| (&design.groupings[grouping][..], cells(grouping))) {
-        Some((&[factor], count)) => {
-            let name = &design.factors[factor].label;
-            format!(
-                "the factor `{name}` has at least {count} levels, which makes {too_many}. If it is an identifier, leave it out with `- {name}`."
-            )
-        }
-        Some((factors, count)) => {
-            let name = factors.iter().map(|&factor| &*design.factors[factor].label).collect::<Vec<_>>().join(":");
-            format!(
-                "`{name}` has at least {count} combinations of levels, which makes {too_many}. Leave that interaction out."
-            )
-        }
-        None => format!("the formula makes {} columns, {too_many}. Use fewer terms.", numeric + sparse),
-    }))
 }

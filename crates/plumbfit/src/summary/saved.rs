@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Summary, family_pairs};
+use super::{Cells, Summary, family_pairs};
 use crate::{
     design::Design,
     double::{Doubles, Symmetric},
@@ -15,8 +15,6 @@ pub struct SavedSummary {
     shift: Vec<f64>,
     dense: Symmetric,
     rounded: Vec<f64>,
-    /// By grouping: each cell's levels and weight.
-    cells: Vec<Vec<(Vec<String>, f64)>>,
     /// By family: a row of slots for each cell.
     with_dense: Vec<Doubles>,
     /// By pair of families: two cells, and the high and low parts of their sum.
@@ -40,19 +38,18 @@ impl SavedSummary {
             shift: summary.shift.clone(),
             dense: summary.dense.clone(),
             rounded: summary.rounded.clone(),
-            cells: summary.cells.iter().map(|cells| cells.clone().into_iter().collect()).collect(),
+
             with_dense: (0..design.families.len()).map(unpadded).collect(),
             pairs: summary.pairs.iter().map(listed).collect(),
         }
     }
 
     /// The summary, unless its shape is not that of `design`.
-    pub fn restore(self, design: &Design) -> Option<Summary> {
+    pub fn restore(self, design: &Design, cells: &[Cells]) -> Option<Summary> {
         let slots = design.dense.len() + 1;
         let fits = self.rows > 0
             && [self.shift.len(), self.rounded.len()] == [slots; 2]
             && self.dense.0.has_len(Symmetric::start(slots))
-            && self.cells.len() == design.groupings.len()
             && self.with_dense.len() == design.families.len()
             && self.pairs.len() == family_pairs(design).count();
         let empty = fits.then(|| Summary::empty(design))?;
@@ -62,16 +59,10 @@ impl SavedSummary {
             shift: self.shift,
             dense: self.dense,
             rounded: self.rounded,
+            cells: cells.to_vec(),
             ..empty
         };
-        for (grouping, cells) in self.cells.into_iter().enumerate() {
-            (!cells.is_empty()).then_some(())?;
-            for (key, weight) in cells {
-                (key.len() == design.groupings[grouping].len()).then_some(())?;
-                let cell = summary.cell(design, grouping, key).ok()?;
-                summary.cells[grouping][cell as usize] = weight;
-            }
-        }
+        summary.grow(design).ok()?;
         let width = summary.width();
         let count = |family: usize| summary.cells[design.families[family].grouping].len();
         for (family, (sums, saved)) in summary.with_dense.iter_mut().zip(self.with_dense).enumerate() {

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Float64Array, RecordBatch, StringArray};
 use plumbfit::{
-    Control, Model, NoteKind, Options,
+    Control, Method, Model, NoteKind, Options,
     source::{Batches, Source, Table},
 };
 use rand::{Rng, SeedableRng, rngs::SmallRng};
@@ -152,4 +152,16 @@ pub fn assert_same_fit(got: &Model, want: &Model, digits: i32) {
             "{got:e} is not {want:e}"
         );
     }
+}
+
+pub fn method(method: Method) -> Options {
+    Options { method, ..weighted() }
+}
+
+pub fn predictions(model: &Model, data: &Data) -> Vec<f64> {
+    model.predict(&data.table(), &Default::default(), Control::default()).unwrap().column("prediction").unwrap()
+}
+
+pub fn validation_rmse(model: &Model) -> f64 {
+    model.report().validation.as_ref().unwrap().rmse.unwrap()
 }

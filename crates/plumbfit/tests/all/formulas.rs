@@ -51,6 +51,8 @@ fn a_mistake_is_underlined_where_it_stands() {
         ("y ~ 2*a", "2", "I(2 * x)"),
         ("y ~ poly(a, 2.5)", "2.5", "whole number"),
         ("y ~ log(poly(a, 2))", "poly", "term of its own"),
+        ("y ~ ns(a, 5000)", "ns(a, 5000)", "from 1 to 2000"),
+        ("y ~ bs(a, order=2)", "order", "`df`, `knots` and `degree`"),
         ("y ~ a $ b", "$", "no such sign"),
     ] {
         let error = Formula::parse(formula).unwrap_err();

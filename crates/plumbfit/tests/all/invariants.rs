@@ -89,12 +89,7 @@ fn frequencies_equal_repeated_rows() {
     let counted = data.fit_with(FORMULA, &Options { frequency: Some("n".into()), ..weighted() });
     assert_same_fit(&counted, &repeated, 14);
     let criteria = |model: &Model| {
-        model
-            .report()
-            .least_squares
-            .as_ref()
-            .map(|fit| [fit.df_residual as f64, fit.bic.unwrap(), fit.sigma_ml])
-            .unwrap()
+        model.report().least_squares().map(|fit| [fit.df_residual as f64, fit.bic.unwrap(), fit.sigma_ml]).unwrap()
     };
     assert_digits(&criteria(&counted), &criteria(&repeated), 13);
 }

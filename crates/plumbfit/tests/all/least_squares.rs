@@ -76,7 +76,7 @@ fn with_fewer_rows_than_columns_the_first_columns_fit_them_all() {
         estimates(&model).iter().map(|estimate| estimate.is_finite()).collect::<Vec<_>>(),
         [vec![true; 12], vec![false; 83]].concat()
     );
-    assert_eq!(model.report().least_squares.as_ref().map(|fit| (fit.df_residual, fit.sigma)), Some((0, None)));
+    assert_eq!(model.report().least_squares().map(|fit| (fit.df_residual, fit.sigma)), Some((0, None)));
 }
 
 #[test]

@@ -1,10 +1,10 @@
-use plumbfit::{Control, ErrorKind, Model};
+use plumbfit::{Control, ErrorKind, Interval, Method, Model, Options, PredictOptions};
 use serde_json::Value;
 
 use crate::common::*;
 
 fn load(text: &str) -> plumbfit::Result<Model> {
-    Model::from_json(text.as_bytes(), Control::default())
+    Model::from_json(text.as_bytes())
 }
 
 fn saved() -> (Model, String) {
@@ -43,4 +43,27 @@ fn a_newer_version_and_other_json_are_refused_by_name() {
             .contains("format version 99")
     );
     assert!(load("{\"rows\": 3}").unwrap_err().to_string().contains("not a model file"));
+}
+
+#[test]
+fn every_method_predicts_the_same_bits_after_loading() {
+    let data = Data::new(2, 200);
+    let data = data.with("a", |row| if row % 9 == 0 { f64::NAN } else { data.column("a")[row] });
+    for kind in [Method::Ols, Method::Ridge, Method::Lasso, Method::ElasticNet, Method::Bayes] {
+        let options = Options {
+            on_missing: plumbfit::OnMissing::Fill,
+            penalize_intercept: kind == Method::Bayes,
+            ..method(kind)
+        };
+        let model = data.fit_with("y ~ ns(a, 3) * h + rbf(b, 4) + g", &options);
+        let loaded = load(&model.to_json()).unwrap();
+        let interval = matches!(kind, Method::Ols | Method::Bayes).then_some(Interval::Prediction);
+        let predict = |model: &Model| {
+            model
+                .predict(&data.table(), &PredictOptions { interval, ..Default::default() }, Control::default())
+                .unwrap()
+                .batches
+        };
+        assert_eq!((loaded.report(), predict(&loaded)), (model.report(), predict(&model)));
+    }
 }

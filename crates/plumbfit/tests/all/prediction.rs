@@ -1,8 +1,8 @@
-use plumbfit::{Control, Interval, Model, NoteKind, PredictOptions, Predictions, Unseen, source::Table};
+use plumbfit::{Control, Interval, Model, NoteKind, PredictOptions, Rows, Unseen, source::Table};
 
 use crate::common::*;
 
-fn predict(model: &Model, table: &Table<'_>, interval: Interval, unseen: Unseen) -> Predictions {
+fn predict(model: &Model, table: &Table<'_>, interval: Interval, unseen: Unseen) -> Rows {
     model
         .predict(table, &PredictOptions { interval: Some(interval), unseen, ..Default::default() }, Control::default())
         .unwrap()
@@ -69,7 +69,7 @@ fn scoring_the_training_rows_repeats_the_fit() {
         (model.score(&data.table(), &PredictOptions::default(), Control::default()).unwrap(), model.report());
     assert_digits(
         &[score.rmse, score.r_squared.unwrap()],
-        &[report.least_squares.as_ref().unwrap().sigma_ml, report.residuals.as_ref().unwrap().r_squared.unwrap()],
+        &[report.least_squares().unwrap().sigma_ml, report.r_squared.unwrap()],
         11,
     );
     assert_digits(&[score.coverage.unwrap(), score.mae], &[0.95, (2.0 / std::f64::consts::PI).sqrt()], 2);

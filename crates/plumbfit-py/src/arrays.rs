@@ -1,0 +1,142 @@
+//! Fits of plain arrays, for the scikit-learn classes.
+
+use std::num::NonZeroUsize;
+
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1};
+use plumbfit::arrays::{ArraySums, Arrays, Coefficients, Rule};
+use pyo3::prelude::*;
+
+use crate::{
+    models::Model,
+    numpy_views::AnyMatrix,
+    work::{self, raise},
+};
+
+/// `plumbfit.sklearn._base.Arrays`, a tuple: X, y, the weights, the folds, whether there is an intercept, and the threads.
+#[derive(FromPyObject)]
+pub struct Given<'py>(
+    AnyMatrix<'py>,
+    AnyMatrix<'py>,
+    Option<PyReadonlyArray1<'py, f64>>,
+    Option<PyReadonlyArray1<'py, f64>>,
+    bool,
+    Option<NonZeroUsize>,
+);
+
+impl Given<'_> {
+    fn view(&self) -> PyResult<Arrays<'_>> {
+        let [weights, folds] =
+            [&self.2, &self.3].map(|values| values.as_ref().map(|values| values.as_slice()).transpose());
+        Ok(Arrays { x: self.0.view()?, y: self.1.view()?, weights: weights?, folds: folds?, intercept: self.4 })
+    }
+}
+
+#[pyfunction]
+pub fn is_wide(given: Given<'_>) -> PyResult<bool> {
+    Ok(given.view()?.is_wide())
+}
+
+/// By response: the intercept, the slopes, and whether it converged, in how many sweeps and to what gap.
+type Solved<'py> = (Bound<'py, PyArray1<f64>>, Bound<'py, PyArray2<f64>>, Vec<(bool, usize, f64)>);
+
+fn solved(py: Python<'_>, fit: Coefficients) -> PyResult<Solved<'_>> {
+    Ok((
+        fit.intercepts.into_pyarray(py),
+        PyArray2::from_vec2(py, &fit.slopes)?,
+        fit.endings.iter().map(|ending| (ending.converged, ending.sweeps, ending.gap)).collect(),
+    ))
+}
+
+#[pyclass(frozen, module = "plumbfit._native")]
+pub struct Sums(ArraySums);
+
+#[pymethods]
+impl Sums {
+    #[new]
+    fn new(numbers: PyReadonlyArray1<'_, f64>) -> PyResult<Self> {
+        ArraySums::from_numbers(numbers.as_slice()?).map(Self).map_err(raise)
+    }
+
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyArray1<f64>>,) {
+        (self.0.to_numbers().into_pyarray(py),)
+    }
+
+    /// The sums of these arrays and of the `earlier` ones, with their least-squares fit and its rank.
+    #[staticmethod]
+    fn fit<'py>(
+        py: Python<'py>,
+        given: Given<'_>,
+        earlier: Option<&Self>,
+        positive: bool,
+    ) -> PyResult<(Self, Solved<'py>, usize)> {
+        let arrays = given.view()?;
+        let (sums, (fit, rank)) = work::run(py, given.5, |control| {
+            let mut sums = ArraySums::new(&arrays, control)?;
+            earlier.map_or(Ok(()), |earlier| sums.merge(earlier.0.clone()))?;
+            sums.least_squares(positive, control).map(|fit| (sums, fit))
+        })?;
+        Ok((Self(sums), solved(py, fit)?, rank))
+    }
+
+    fn singular_values(&self, py: Python<'_>) -> PyResult<Vec<f64>> {
+        work::run(py, None, |control| self.0.singular_values(control))
+    }
+
+    fn model(&self, py: Python<'_>, response: usize, names: Vec<String>, confidence: f64) -> PyResult<Model> {
+        work::run(py, None, |control| self.0.model(response, &names, Some(confidence), control)).map(Model)
+    }
+}
+
+#[pyclass(frozen, module = "plumbfit._native")]
+pub struct Prepared(plumbfit::arrays::Prepared, Option<NonZeroUsize>);
+
+/// Ridge without an `l1_ratio`, and otherwise the elastic net.
+fn rule(l1_ratio: Option<f64>, positive: bool) -> Rule {
+    l1_ratio.map_or(Rule::RIDGE, Rule::elastic_net).positive(positive)
+}
+
+type Fold = (f64, Vec<f64>, Vec<f64>);
+
+#[pymethods]
+impl Prepared {
+    #[new]
+    fn new(py: Python<'_>, given: Given<'_>) -> PyResult<Self> {
+        let arrays = given.view()?;
+        work::run(py, given.5, |control| plumbfit::arrays::Prepared::new(&arrays, control))
+            .map(|prepared| Self(prepared, given.5))
+    }
+
+    fn solve<'py>(
+        &self,
+        py: Python<'py>,
+        penalty: f64,
+        l1_ratio: Option<f64>,
+        positive: bool,
+    ) -> PyResult<Solved<'py>> {
+        solved(py, work::run(py, self.1, |control| self.0.solve(rule(l1_ratio, positive), penalty, control))?)
+    }
+
+    fn variations(&self) -> (f64, Vec<f64>) {
+        self.0.variations()
+    }
+
+    fn top_penalty(&self, py: Python<'_>, positive: bool) -> f64 {
+        py.detach(|| self.0.top_penalty(positive))
+    }
+
+    fn held_out(
+        &self,
+        py: Python<'_>,
+        penalties: Vec<f64>,
+        l1_ratio: Option<f64>,
+        positive: bool,
+    ) -> PyResult<Vec<Fold>> {
+        let folds = work::run(py, self.1, |control| self.0.held_out(rule(l1_ratio, positive), &penalties, control))?;
+        Ok(folds.into_iter().map(|fold| (fold.weight, fold.variations, fold.squared_errors)).collect())
+    }
+
+    fn leave_one_out(&self, py: Python<'_>, given: Given<'_>, penalties: Vec<f64>) -> PyResult<Vec<f64>> {
+        let arrays = given.view()?;
+        work::run(py, self.1, |control| self.0.leave_one_out(&arrays, &penalties, control))
+    }
+}

@@ -1,0 +1,31 @@
+//! `plumbfit._native`. The Python half turns users' objects into what these take; `_native.pyi` lists them.
+
+mod arrays;
+mod arrow;
+mod models;
+mod numpy_views;
+mod rows;
+mod sources;
+mod work;
+
+use pyo3::prelude::*;
+
+/// Runs the `plumb` command, and returns its exit status.
+#[pyfunction]
+fn run_command(py: Python<'_>, arguments: Vec<std::ffi::OsString>) -> u8 {
+    py.detach(|| plumbfit_cli::run(arguments))
+}
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::{
+        arrays::{Prepared, Sums, is_wide},
+        models::{Model, Transformer, names_in, test_rows, tune},
+        rows::Rows,
+        run_command,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

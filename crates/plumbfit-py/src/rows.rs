@@ -1,0 +1,59 @@
+//! Per-row results, on their way to the caller's frame library.
+
+use arrow_array::{Array, RecordBatchIterator, cast::AsArray, ffi_stream::FFI_ArrowArrayStream, types::Float64Type};
+use arrow_schema::DataType;
+use numpy::IntoPyArray;
+use pyo3::{IntoPyObjectExt, exceptions::PyValueError, prelude::*, types::PyCapsule};
+
+use crate::arrow::CAPSULE;
+
+#[pyclass(frozen, module = "plumbfit._native")]
+pub struct Rows(pub plumbfit::Rows);
+
+#[pymethods]
+impl Rows {
+    /// Each note's kind and message.
+    fn notes(&self) -> Vec<(String, String)> {
+        self.0.notes.iter().map(|note| (note.kind.to_string(), note.message.clone())).collect()
+    }
+
+    /// Each column's name, and an array of its numbers with NaN for null, or a list of its text.
+    fn columns<'py>(&self, py: Python<'py>) -> PyResult<Vec<(String, Bound<'py, PyAny>)>> {
+        let rows = self.0.batches.iter().map(|batch| batch.num_rows()).sum();
+        let mut columns = Vec::new();
+        for (index, field) in self.0.batches[0].schema_ref().fields().iter().enumerate() {
+            let kind = if field.data_type().is_floating() { DataType::Float64 } else { DataType::Utf8 };
+            let pieces = self.0.batches.iter().map(|batch| arrow_cast::cast(batch.column(index), &kind));
+            let pieces = pieces
+                .collect::<Result<Vec<_>, _>>()
+                .map_err(|error| PyValueError::new_err(format!("column `{}`: {error}", field.name())))?;
+            let values = if kind == DataType::Utf8 {
+                pieces.iter().flat_map(|piece| piece.as_string::<i32>()).collect::<Vec<_>>().into_bound_py_any(py)?
+            } else {
+                let mut numbers = Vec::with_capacity(rows);
+                for piece in pieces.iter().map(|piece| piece.as_primitive::<Float64Type>()) {
+                    if piece.null_count() == 0 {
+                        numbers.extend(piece.values())
+                    } else {
+                        numbers.extend(piece.iter().map(|value| value.unwrap_or(f64::NAN)))
+                    }
+                }
+                numbers.into_pyarray(py).into_any()
+            };
+            columns.push((field.name().clone(), values));
+        }
+        Ok(columns)
+    }
+
+    #[pyo3(signature = (requested_schema=None))]
+    fn __arrow_c_stream__<'py>(
+        &self,
+        py: Python<'py>,
+        requested_schema: Option<Bound<'py, PyAny>>,
+    ) -> PyResult<Bound<'py, PyCapsule>> {
+        // Arrow's protocol lets a producer answer with its own schema.
+        drop(requested_schema);
+        let batches = RecordBatchIterator::new(self.0.batches.clone().into_iter().map(Ok), self.0.batches[0].schema());
+        PyCapsule::new_with_value(py, FFI_ArrowArrayStream::new(Box::new(batches)), CAPSULE)
+    }
+}

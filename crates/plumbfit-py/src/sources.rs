@@ -1,0 +1,103 @@
+//! The three forms in which Python hands over a table.
+
+use std::path::PathBuf;
+
+use numpy::PyReadonlyArray1;
+use plumbfit::{
+    Result,
+    source::{Column, Kind, Missing, Source, Table},
+};
+use plumbfit_io::{Files, ReadOptions};
+use pyo3::prelude::*;
+
+use crate::{
+    arrow::Stream,
+    numpy_views::AnyMatrix,
+    work::{Watch, raise},
+};
+
+/// The classes of `plumbfit._sources`, told apart by their attributes.
+#[derive(FromPyObject)]
+pub enum Given<'py> {
+    Files { paths: Vec<PathBuf>, reading: Reading },
+    Columns { columns: Vec<GivenColumns<'py>> },
+    Arrow { tables: Bound<'py, PyAny>, rows: Option<usize>, is_repeatable: bool },
+}
+
+#[derive(FromPyObject)]
+pub enum GivenColumns<'py> {
+    Numbers { names: Vec<String>, values: AnyMatrix<'py>, are_dates: bool },
+    Levels { name: String, codes: PyReadonlyArray1<'py, u32>, levels: Vec<String>, is_declared: bool },
+}
+
+#[derive(FromPyObject)]
+pub struct Reading {
+    delimiter: Option<String>,
+    decimal: Option<char>,
+    thousands: Option<char>,
+    header: Option<bool>,
+    dates: Option<String>,
+    sheet: Option<String>,
+}
+
+/// A table that can be opened without the GIL.
+pub enum Ready<'a> {
+    Files(&'a [PathBuf], ReadOptions),
+    Table(Table<'a>),
+    Stream(Box<Stream<'a>>),
+}
+
+impl Given<'_> {
+    pub fn ready<'a>(&'a self, missing: &Missing, watch: &'a Watch) -> PyResult<Ready<'a>> {
+        Ok(match self {
+            Self::Files { paths, reading } => Ready::Files(paths, reading.options(missing).map_err(raise)?),
+            Self::Arrow { tables, rows, is_repeatable } => {
+                Ready::Stream(Box::new(Stream::new(tables, *rows, *is_repeatable, watch)?))
+            }
+            Self::Columns { columns } => {
+                Ready::Table(columns.iter().try_fold(Table::new(), |table, columns| columns.add_to(table))?)
+            }
+        })
+    }
+}
+
+impl GivenColumns<'_> {
+    fn add_to<'a>(&'a self, table: Table<'a>) -> PyResult<Table<'a>> {
+        Ok(match self {
+            Self::Numbers { names, values, are_dates: true } => table.dates(names.concat(), values.view()?),
+            Self::Numbers { names, values, .. } => table.matrix(names, values.view()?),
+            Self::Levels { name, codes, levels, is_declared } => table.coded(
+                Column::new(name, if *is_declared { Kind::Category } else { Kind::Text }),
+                codes.as_slice()?.to_vec(),
+                levels.clone(),
+            ),
+        })
+    }
+}
+
+impl Reading {
+    fn options(&self, missing: &Missing) -> Result<ReadOptions> {
+        Ok(ReadOptions {
+            delimiter: self.delimiter.as_deref().map(ReadOptions::parse_delimiter).transpose()?,
+            decimal: self.decimal,
+            thousands: self.thousands,
+            header: self.header,
+            dates: self.dates.as_deref().map(str::parse).transpose()?,
+            sheet: self.sheet.clone(),
+            missing: missing.clone(),
+        })
+    }
+}
+
+impl<'a> Ready<'a> {
+    /// With `takes_passes`, what can be read only once is first copied: a pipe to disk, a stream to memory.
+    pub fn open(self, takes_passes: bool) -> Result<Box<dyn Source + 'a>> {
+        Ok(match self {
+            Self::Files(paths, options) if takes_passes => Box::new(Files::open_repeatable(paths, &options)?),
+            Self::Files(paths, options) => Box::new(Files::open(paths, &options)?),
+            Self::Table(table) => Box::new(table),
+            Self::Stream(stream) if takes_passes && !stream.is_repeatable() => Box::new(stream.collect()?),
+            Self::Stream(stream) => stream,
+        })
+    }
+}

@@ -1,0 +1,169 @@
+//! One row of output for each row of input.
+
+use std::sync::{Arc, Mutex};
+
+use arrow_array::{
+    Array, ArrayRef, Float64Array, RecordBatch, RecordBatchOptions, cast::AsArray, new_empty_array, types::Float64Type,
+};
+use arrow_schema::{DataType, Field, Schema};
+
+use super::{doubts::Doubts, evaluate::Evaluator};
+use crate::{
+    Control, Error, Note, PredictOptions, Result, Transformer,
+    design::{Block, Roles},
+    pass::{Flow, Pass},
+    source::Source,
+};
+
+/// About how many numbers one part's results may hold.
+const PART_CELLS: usize = 1 << 20;
+
+/// Takes per-row results as they are computed.
+pub trait RowSink: Sync {
+    /// Some rows, made ready to be written.
+    type Encoded: Send;
+
+    /// Called on any thread and in any order, so that slow work such as printing numbers is shared.
+    fn encode(&self, rows: RecordBatch) -> Result<Self::Encoded>;
+
+    /// Called in the order of the rows, at least once.
+    fn write(&self, encoded: Self::Encoded) -> Result<()>;
+}
+
+impl RowSink for Mutex<Vec<RecordBatch>> {
+    type Encoded = RecordBatch;
+
+    fn encode(&self, rows: RecordBatch) -> Result<RecordBatch> {
+        Ok(rows)
+    }
+
+    fn write(&self, rows: RecordBatch) -> Result<()> {
+        self.lock().expect("pushing does not panic").push(rows);
+        Ok(())
+    }
+}
+
+/// Per-row results in memory.
+#[derive(Debug, Clone)]
+pub struct Rows {
+    /// At least one. What cannot be computed is null.
+    pub batches: Vec<RecordBatch>,
+    /// What to doubt.
+    pub notes: Vec<Note>,
+}
+
+impl Rows {
+    pub(crate) fn collect(fill: impl FnOnce(&Mutex<Vec<RecordBatch>>) -> Result<Vec<Note>>) -> Result<Self> {
+        let batches = Mutex::new(Vec::new());
+        let notes = fill(&batches)?;
+        Ok(Self { batches: batches.into_inner().expect("pushing does not panic"), notes })
+    }
+
+    /// A column of numbers, with NaN for null.
+    pub fn column(&self, name: &str) -> Option<Vec<f64>> {
+        let arrays = self
+            .batches
+            .iter()
+            .map(|batch| batch.column_by_name(name)?.as_primitive_opt::<Float64Type>())
+            .collect::<Option<Vec<_>>>()?;
+        Some(arrays.into_iter().flatten().map(|value| value.unwrap_or(f64::NAN)).collect())
+    }
+}
+
+/// A pass that computes some numbers for each row.
+pub struct Stream<'a> {
+    pub transformer: &'a Transformer,
+    /// Of the training rows, by input.
+    pub ranges: &'a [[f64; 2]],
+    pub source: &'a dyn Source,
+    pub options: &'a PredictOptions,
+    pub roles: Roles,
+    pub control: Control<'a>,
+}
+
+impl Stream<'_> {
+    /// `compute` appends a block's results to a column for each of `results`.
+    pub fn run(
+        self,
+        results: &[&str],
+        sink: &impl RowSink,
+        compute: impl Fn(&Block<'_>, &mut Evaluator<'_>, &mut [Vec<f64>]) + Sync,
+    ) -> Result<Vec<Note>> {
+        let Self { transformer, ranges, source, options, roles, control } = self;
+        let names: Vec<&str> = options.keep.iter().map(String::as_str).chain(results.iter().copied()).collect();
+        if let Some(twice) = (0..options.keep.len()).find(|&at| names[at + 1..].contains(&names[at])) {
+            return Err(Error::usage(format!(
+                "with --keep, the output would have two columns named `{}`",
+                names[twice]
+            )));
+        }
+        let (design, mut notes) = transformer.design_for(source, roles)?;
+        let mut pass = Pass::new(source, &design, transformer.missing(options), None, control);
+        (pass.request.copies, pass.request.most_part_rows) = (options.keep.clone(), PART_CELLS / names.len().max(1));
+        let encode = |columns: Vec<ArrayRef>, rows: usize| {
+            let schema = Schema::new(
+                names
+                    .iter()
+                    .zip(&columns)
+                    .map(|(&name, column)| Field::new(name, column.data_type().clone(), true))
+                    .collect::<Vec<_>>(),
+            );
+            sink.encode(
+                RecordBatch::try_new_with_options(
+                    Arc::new(schema),
+                    columns,
+                    &RecordBatchOptions::new().with_row_count(Some(rows)),
+                )
+                .expect("columns of one length"),
+            )
+        };
+
+        let (mut doubts, mut wrote) = (Doubts::default(), false);
+        let tally = pass.run(
+            || (),
+            |(), blocks| {
+                let mut evaluator = Evaluator::new(&transformer.coding, options.unseen);
+                let (mut copies, mut numbers, mut rows) =
+                    (vec![Vec::new(); options.keep.len()], vec![Vec::new(); results.len()], 0);
+                while let Some(block) = blocks.next()? {
+                    evaluator.see(block);
+                    compute(block, &mut evaluator, &mut numbers);
+                    copies.iter_mut().zip(&block.batch.copies).for_each(|(pieces, piece)| pieces.push(piece.clone()));
+                    rows += block.rows;
+                }
+                let columns = copies
+                    .iter()
+                    .map(|pieces| join(pieces))
+                    .chain(numbers.into_iter().map(|numbers| Ok(with_nulls(numbers))));
+                Ok(((rows > 0).then(|| encode(columns.collect::<Result<_>>()?, rows)).transpose()?, evaluator.doubts))
+            },
+            |(encoded, more)| {
+                doubts.add(more);
+                wrote |= encoded.is_some();
+                encoded.map_or(Ok(()), |encoded| sink.write(encoded)).map(|()| Flow::Continue)
+            },
+        )?;
+        if !wrote {
+            let types = options.keep.iter().map(|_| DataType::Utf8).chain(results.iter().map(|_| DataType::Float64));
+            sink.write(encode(types.map(|data_type| new_empty_array(&data_type)).collect(), 0)?)?;
+        }
+        notes.extend(tally.empty_rows_note().into_iter().chain(tally.missing_note(&design)).chain(doubts.notes(
+            &design,
+            ranges,
+            options.unseen,
+        )));
+        Ok(notes)
+    }
+}
+
+fn join(pieces: &[ArrayRef]) -> Result<ArrayRef> {
+    arrow_select::concat::concat(&pieces.iter().map(|piece| &**piece).collect::<Vec<&dyn Array>>())
+        .map_err(|error| Error::data(format!("--keep: {error}")))
+}
+
+/// An Arrow array in which whatever is not finite is null.
+fn with_nulls(values: Vec<f64>) -> ArrayRef {
+    let nulls =
+        crate::kernel::finite_range(&values).is_none().then(|| values.iter().map(|value| value.is_finite()).collect());
+    Arc::new(Float64Array::new(values.into(), nulls))
+}

@@ -1,0 +1,134 @@
+//! What a basis may learn about its column.
+
+use super::Needs;
+use crate::{double::Double, random};
+
+/// Quantiles are exact up to this many rows, and come from a seeded sample of this many beyond.
+const SAMPLE: usize = 1_000_000;
+
+/// The non-missing values of a column, each as often as its frequency says.
+#[derive(Debug, Clone, Default)]
+pub struct Values {
+    /// How many there are.
+    pub count: f64,
+    /// Their mean.
+    pub mean: f64,
+    /// Their standard deviation, with divisor `count` − 1.
+    pub sd: f64,
+    /// The least and the greatest.
+    pub range: [f64; 2],
+    /// How many rows are missing.
+    pub(crate) missing: u64,
+    /// Sorted values, each with the count up to and including it.
+    sorted: Vec<(f64, f64)>,
+}
+
+impl Values {
+    /// The quantile for a `share` from 0 to 1, interpolated as R's default is. It is NaN without [`Needs::Quantiles`].
+    pub fn quantile(&self, share: f64) -> f64 {
+        let Some(&(greatest, total)) = self.sorted.last() else { return f64::NAN };
+        let ranked = |rank: f64| {
+            self.sorted
+                .get(self.sorted.partition_point(|&(_, count)| count <= rank))
+                .map_or(greatest, |&(value, _)| value)
+        };
+        let rank = (total - 1.0) * share;
+        let (below, above) = (ranked(rank.floor()), ranked(rank.floor() + 1.0));
+        below + rank.fract() * (above - below)
+    }
+
+    /// The range, or an error for the user if it is one point.
+    pub fn proper_range(&self) -> Result<[f64; 2], String> {
+        if self.range[0] < self.range[1] {
+            Ok(self.range)
+        } else {
+            Err("its column has the same value in every row".into())
+        }
+    }
+}
+
+/// [`Values`], as they are collected.
+#[derive(Debug, Clone)]
+pub struct Gatherer {
+    needs: Needs,
+    /// The sums of the powers 0, 1 and 2 of the values less `center`.
+    moments: [Double; 3],
+    center: f64,
+    range: [f64; 2],
+    missing: u64,
+    sample: Vec<(f64, f64)>,
+    sampled_from: u64,
+}
+
+impl Gatherer {
+    pub fn new(needs: Needs) -> Self {
+        Self {
+            needs,
+            moments: [Double::ZERO; 3],
+            center: 0.0,
+            range: [f64::MAX, f64::MIN],
+            missing: 0,
+            sample: Vec::new(),
+            sampled_from: 0,
+        }
+    }
+
+    pub fn add_block(&mut self, values: &[f64], counts: Option<&[f64]>) {
+        let rows = values.iter().enumerate().map(|(row, &value)| (value, counts.map_or(1.0, |counts| counts[row])));
+        let present = rows.filter(|&(value, count)| value.is_finite() && count > 0.0);
+        let (center, mut moments) = (present.clone().next().map_or(0.0, |(value, _)| value), [0.0; 3]);
+        for (value, count) in present.clone() {
+            let deviation = value - center;
+            moments = [moments[0] + count, moments[1] + count * deviation, moments[2] + count * deviation * deviation];
+            self.range = [self.range[0].min(value), self.range[1].max(value)];
+        }
+        self.add_moments(center, moments.map(Double::from));
+        self.missing += values.iter().filter(|value| value.is_nan()).count() as u64;
+        if self.needs == Needs::Quantiles {
+            self.sample.extend(present);
+        }
+    }
+
+    fn add_moments(&mut self, center: f64, [count, first, second]: [Double; 3]) {
+        if self.moments[0].0 == 0.0 {
+            self.center = center;
+        }
+        let delta = Double::from(center) - Double::from(self.center);
+        let moved = first + delta * count;
+        self.moments =
+            [self.moments[0] + count, self.moments[1] + moved, self.moments[2] + second + delta * (first + moved)];
+    }
+
+    /// Adds the next part, keeping an even sample of all (Vitter's algorithm R).
+    pub fn add_part(&mut self, part: Self, seed: u64) {
+        self.add_moments(part.center, part.moments);
+        self.range = [self.range[0].min(part.range[0]), self.range[1].max(part.range[1])];
+        self.missing += part.missing;
+        for row in part.sample {
+            self.sampled_from += 1;
+            if self.sample.len() < SAMPLE {
+                self.sample.push(row);
+            } else if let Some(slot) =
+                self.sample.get_mut(random::below(self.sampled_from, seed, self.sampled_from) as usize)
+            {
+                *slot = row;
+            }
+        }
+    }
+
+    pub fn finish(mut self) -> Values {
+        self.sample.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        (1..self.sample.len()).for_each(|at| self.sample[at].1 += self.sample[at - 1].1);
+        let [count, first, second] = self.moments;
+        let (mean, variance) =
+            (Double::from(self.center) + first / count, (second - first * first / count).0 / (count.0 - 1.0));
+        Values {
+            count: count.0,
+            mean: mean.0,
+            sd: variance.sqrt(),
+            range: self.range,
+            missing: self.missing,
+            sorted: self.sample,
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! The first passes, in which basis functions learn their knots and scales, and `fill` its means.
+
+use std::collections::BTreeMap;
+
+use super::{Design, Roles, Value, bind};
+use crate::{
+    Control, Error, Formula, OnMissing, Options, Result,
+    basis::{Gatherer, Needs, Values},
+    formula::Call,
+    pass::{Flow, Pass},
+    source::Source,
+};
+
+/// What the data taught a formula.
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Learned {
+    /// By the text of the call.
+    pub bases: BTreeMap<String, Vec<f64>>,
+    /// By column: what stands in for a missing value, and whether any training row needed it.
+    pub fills: BTreeMap<String, (f64, bool)>,
+}
+
+/// A call that has yet to learn, and whose argument can be computed.
+pub struct Lesson {
+    pub call: Call,
+    pub argument: Value,
+}
+
+impl Learned {
+    /// Without what only other formulas needed.
+    pub fn needed_by(&self, design: &Design) -> Self {
+        let bases = self
+            .bases
+            .iter()
+            .filter(|(label, _)| design.program.calls(label))
+            .map(|(label, numbers)| (label.clone(), numbers.clone()))
+            .collect();
+        Self { bases, fills: self.fills.clone() }
+    }
+
+    /// Takes no pass unless something needs one, and a further pass only for one basis inside another.
+    pub fn from_data(formula: &Formula, source: &dyn Source, options: &Options, control: Control<'_>) -> Result<Self> {
+        // Each function sees its column as it is, with no value filled in.
+        let plain = Options { on_missing: OnMissing::Drop, ..options.clone() };
+        let (mut learned, mut fills_wanted) = (Self::default(), options.on_missing == OnMissing::Fill);
+        loop {
+            let (design, lessons) = bind::formula(formula, source.schema(), &plain, &learned, Roles::ALL)
+                .map_err(|error| error.at(source.name()))?;
+            let filled = 0..if std::mem::take(&mut fills_wanted) { design.predictor_inputs } else { 0 };
+            if lessons.is_empty() && filled.is_empty() {
+                return Ok(learned);
+            }
+            let wanted = lessons
+                .iter()
+                .map(|lesson| (lesson.argument, lesson.call.needs))
+                .chain(filled.clone().map(|input| (Value::Input(input), Needs::Moments)));
+            let mut values = gather(&design, wanted.collect(), source, options, control)?.into_iter();
+            for (Lesson { call, .. }, values) in lessons.iter().zip(values.by_ref()) {
+                let outcome = if values.count > 0.0 {
+                    call.basis.learn(&call.arguments, &values)
+                } else {
+                    Err("its column has no values".into())
+                };
+                let outcome = outcome.and_then(|numbers| {
+                    if numbers.iter().all(|number| number.is_finite()) {
+                        Ok(numbers)
+                    } else {
+                        Err("its column is too large to sum".into())
+                    }
+                });
+                learned.bases.insert(
+                    call.label.clone(),
+                    outcome.map_err(|why| {
+                        Error::data(format!("`{}` cannot be made: {why}", call.label)).at(source.name())
+                    })?,
+                );
+            }
+            for (input, values) in filled.zip(values) {
+                learned.fills.insert(
+                    design.inputs()[input].name.clone(),
+                    (if values.mean.is_finite() { values.mean } else { 0.0 }, values.missing > 0),
+                );
+            }
+        }
+    }
+}
+
+fn gather(
+    design: &Design,
+    wanted: Vec<(Value, Needs)>,
+    source: &dyn Source,
+    options: &Options,
+    control: Control<'_>,
+) -> Result<Vec<Values>> {
+    // Several functions of one column, as when sizes are compared, share what is gathered.
+    let distinct: indexmap::IndexSet<(Value, bool)> =
+        wanted.iter().map(|&(value, needs)| (value, needs == Needs::Quantiles)).collect();
+    let (design, values) = design.computing_only(distinct.iter().map(|&(value, _)| value));
+    let empty = || {
+        distinct
+            .iter()
+            .map(|&(_, quantiles)| Gatherer::new(if quantiles { Needs::Quantiles } else { Needs::Moments }))
+            .collect::<Vec<_>>()
+    };
+    let mut totals = empty();
+    Pass::new(source, &design, &options.missing, None, control).run(
+        || (),
+        |(), blocks| {
+            let mut parts = empty();
+            while let Some(block) = blocks.next()? {
+                parts
+                    .iter_mut()
+                    .zip(&values)
+                    .for_each(|(part, &value)| part.add_block(block.value(value).hi, block.frequencies()));
+            }
+            Ok(parts)
+        },
+        |parts| {
+            totals.iter_mut().zip(parts).for_each(|(total, part)| total.add_part(part, options.seed));
+            Ok(Flow::Continue)
+        },
+    )?;
+    let totals: Vec<Values> = totals.into_iter().map(Gatherer::finish).collect();
+    Ok(wanted
+        .into_iter()
+        .filter_map(|(value, needs)| distinct.get_index_of(&(value, needs == Needs::Quantiles)))
+        .map(|index| totals[index].clone())
+        .collect())
+}

@@ -1,0 +1,146 @@
+//! Fits from the cross-products, which is every fit but those with more columns than rows.
+
+use super::{Fitted, Job, Outcome, Scheme, Size};
+use crate::{
+    Formula, Method, Note, NoteKind, Result, Transformer,
+    apply::Leverages,
+    coding::Coding,
+    design::{Design, Learned, Roles, Tally},
+    limits,
+    models::{Estimate, bayes, bayes::Shrinkage, ols},
+    problem::Summed,
+    solve::{Products, Solution},
+    source::Source,
+    summary::{Cells, Sums, solve_accurately},
+};
+
+/// What was read from the rows for validation, and the notes about it.
+pub struct Apart<T> {
+    pub rows: T,
+    pub notes: Vec<Note>,
+}
+
+impl Job<'_> {
+    /// Reads the validation rows, if they are a table of their own.
+    pub(super) fn read_apart<T>(
+        &self,
+        formula: &Formula,
+        learned: &Learned,
+        design: &Design,
+        read: impl FnOnce(&dyn Source, &Design) -> Result<(T, Tally)>,
+    ) -> Result<Option<Apart<T>>> {
+        let Scheme::Apart(source) = self.scheme else { return Ok(None) };
+        let (design, mut notes) = design.for_new_data(formula, self.options, learned, source, Roles::ALL)?;
+        let (rows, tally) = read(source, &design)?;
+        notes.extend(
+            tally
+                .missing_note(&design)
+                .map(|note| Note::new(note.kind, format!("In {}: {}", source.name(), note.message))),
+        );
+        Ok(Some(Apart { rows, notes }))
+    }
+
+    /// Hands the sums of the training and validation rows to `solve`, as [`solve_accurately`] does.
+    pub(super) fn summarize<T>(
+        &self,
+        formula: &Formula,
+        learned: &Learned,
+        design: &Design,
+        solve: impl Fn(Sums, Option<&Apart<Sums>>) -> Result<Option<T>>,
+    ) -> Result<T> {
+        let apart = self.read_apart(formula, learned, design, |source, design| {
+            solve_accurately(&self.pass(source, design), |sums| Ok(Some((sums.clone(), sums.tally))))
+        })?;
+        solve_accurately(&self.pass(self.source, design).split(self.split()), |sums| solve(sums, apart.as_ref()))
+    }
+
+    /// The fit, unless the fast kernel's rounding could matter to it.
+    pub(super) fn fit_sums(
+        &self,
+        formula: &Formula,
+        learned: &Learned,
+        design: &Design,
+        Sums { total, folds, tally }: Sums,
+        apart: Option<&Apart<Sums>>,
+    ) -> Result<Option<Fitted>> {
+        let (options, control) = (self.options, self.control);
+        self.check_folds(folds.len(), total.rows)?;
+        let transformer = Transformer::new(formula, options, learned, design, &total.cells, limits::COEFFICIENTS)?;
+        let coding = &transformer.coding;
+        let folds = folds
+            .into_values()
+            .map(|fold| Products::new(design, &fold, coding))
+            .chain(apart.map(|apart| Products::new(design, &apart.rows.total, coding)));
+        let problem = Summed::new(
+            Products::new(design, &total, coding)?,
+            total.rows,
+            bayes::intercept(design.intercept, options)?,
+            options.standardize,
+        );
+        let problem = problem.with_folds(folds.collect::<Result<_>>()?, apart.is_some());
+        let (size, pass) = (Size::of(&problem), self.pass(self.source, design));
+
+        let held_out = |problem: &Summed, prior: &Shrinkage| -> Result<Option<f64>> {
+            let errors = problem
+                .held_out_under(prior, control)?
+                .map(|errors| errors.into_iter().map(|error| vec![error]).collect::<Vec<_>>());
+            Ok(errors.map(|errors| Self::pooled(problem, &errors).first().copied().unwrap_or(f64::NAN)))
+        };
+        let with_error = |estimate: Estimate, mut validation_rmse: f64| -> Result<Outcome> {
+            if let (Scheme::LeaveOneOut, Some(spread)) = (self.scheme, &estimate.spread) {
+                validation_rmse = (Leverages::new(spread, coding).leave_one_out(&pass, coding, &estimate.linear)?
+                    / size.weight)
+                    .sqrt();
+            }
+            Ok(Outcome { estimate, validation_rmse, points: Vec::new() })
+        };
+        let outcome = match options.method {
+            Method::Ols => {
+                let Some(error) = held_out(&problem, &Shrinkage::default())? else { return Ok(None) };
+                let products = problem.into_training();
+                let solution = Solution::new(&products, control)?;
+                if !solution.survives_rounding(&products) {
+                    return Ok(None);
+                }
+                with_error(ols::estimate(design, &total, coding, &products, solution, options, control)?, error)?
+            }
+            Method::Bayes => {
+                let (estimate, prior) = bayes::from_sums(&problem, coding, total.log_weights, options, control)?;
+                with_error(estimate, held_out(&problem, &prior)?.unwrap_or(f64::NAN))?
+            }
+            Method::Ridge | Method::Lasso | Method::ElasticNet => {
+                self.penalize(&problem, &transformer, |lambdas| problem.leave_one_out(&pass, coding, lambdas))?
+            }
+        };
+        // With factors, only a solution shows whether the response is nearly explained, and so lost in rounding.
+        if outcome.estimate.rss < crate::summary::MARGIN * total.rounded[design.dense.len()] {
+            return Ok(None);
+        }
+        let notes = apart.map(|apart| apart.all_notes(design, coding, &apart.rows.total.cells)).unwrap_or_default();
+        Ok(Some(self.assemble(transformer, Some(total), tally, size, outcome, notes)))
+    }
+}
+
+impl<T> Apart<T> {
+    /// With one more if its `cells` have levels that the training rows lack.
+    pub fn all_notes(&self, design: &Design, coding: &Coding, cells: &[Cells]) -> Vec<Note> {
+        let has_unseen = |&factor: &usize| {
+            let mut places = design
+                .groupings
+                .iter()
+                .zip(cells)
+                .filter_map(|(factors, cells)| Some((factors.iter().position(|&other| other == factor)?, cells)));
+            places.any(|(axis, cells)| cells.keys().any(|key| !coding.levels[factor].contains_key(&key[axis])))
+        };
+        let names = crate::words::names(
+            (0..design.factors.len()).filter(has_unseen).map(|factor| &design.factors[factor].label),
+        );
+        let note = Note::new(
+            NoteKind::UnseenLevel,
+            format!(
+                "The validation rows have levels of {names} that the training rows lack, which add nothing to their predictions."
+            ),
+        );
+        self.notes.iter().cloned().chain((!names.is_empty()).then_some(note)).collect()
+    }
+}

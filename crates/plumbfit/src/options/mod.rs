@@ -1,0 +1,208 @@
+//! What the user asks of a fit. One type serves the library, the command, Python and the model file.
+
+mod check;
+
+use std::{collections::BTreeMap, fmt, str::FromStr};
+
+pub(crate) use check::check_confidence;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result, source::Missing};
+
+/// An enum with one spelling for the command line, Python and JSON.
+macro_rules! choice {
+    ($(#[$about:meta])* $name:ident { $($(#[$each:meta])* $variant:ident = $text:literal,)* }) => {
+        $(#[$about])*
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+        pub enum $name {
+            $($(#[$each])* #[serde(rename = $text)] $variant,)*
+        }
+
+        impl $name {
+            /// Every choice, as it is spelled.
+            pub const NAMES: &[&str] = &[$($text),*];
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+                out.write_str(match self { $(Self::$variant => $text,)* })
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = Error;
+
+            fn from_str(text: &str) -> Result<Self> {
+                match text {
+                    $($text => Ok(Self::$variant),)*
+                    _ => Err(Error::usage(format!("{text:?} is not one of {}", Self::NAMES.join(", ")))),
+                }
+            }
+        }
+    };
+}
+pub(crate) use choice;
+
+choice! {
+    /// How the coefficients are estimated.
+    #[derive(Default)]
+    Method {
+        /// Least squares.
+        #[default]
+        Ols = "ols",
+        /// Least squares with a penalty on the squares of the coefficients.
+        Ridge = "ridge",
+        /// With a penalty on their absolute values, which sets some to zero.
+        Lasso = "lasso",
+        /// With a mixture of both.
+        ElasticNet = "elastic-net",
+        /// With normal priors on the coefficients.
+        Bayes = "bayes",
+    }
+}
+
+choice! {
+    /// What becomes of a row with a missing value in a column that the fit uses.
+    #[derive(Default)]
+    OnMissing {
+        /// It is left out, with a note.
+        #[default]
+        Drop = "drop",
+        /// The fit fails.
+        Error = "error",
+        /// A factor gets the level `(missing)`, and a number its mean and an indicator.
+        Fill = "fill",
+    }
+}
+
+/// How rows take turns at being held out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Folds {
+    /// Each row on its own.
+    #[serde(rename = "loo")]
+    LeaveOneOut,
+    /// In so many balanced, random folds.
+    #[serde(untagged)]
+    Count(usize),
+}
+
+impl FromStr for Folds {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        if text == "loo" {
+            Ok(Self::LeaveOneOut)
+        } else {
+            text.parse().map(Self::Count).map_err(|_| Error::usage(format!("--folds is a number or loo, not {text:?}")))
+        }
+    }
+}
+
+/// The rows of the training data that no fit and no choice sees, and that are scored at the end.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Test {
+    /// This share of them, at random.
+    Share(f64),
+    /// The last so many.
+    Last(u64),
+}
+
+impl Test {
+    /// Reads `0.2` or `last:100`. Any other text names a file, and gives `None`.
+    pub fn parse(text: &str) -> Result<Option<Self>> {
+        match text.strip_prefix("last:") {
+            Some(rows) => rows
+                .parse()
+                .map(|rows| Some(Self::Last(rows)))
+                .map_err(|_| Error::usage(format!("--test last:N needs a whole number, not {rows:?}"))),
+            None => Ok(text.parse().ok().map(Self::Share)),
+        }
+    }
+}
+
+/// The options of a fit. One that the method cannot honour is an error.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Options {
+    /// How the coefficients are estimated.
+    pub method: Method,
+    /// The column of inverse variances.
+    pub weights: Option<String>,
+    /// The column that counts how often each row occurs.
+    pub frequency: Option<String>,
+    /// The level of every interval; by default 0.95.
+    pub confidence: Option<f64>,
+    /// With dependent columns, give the shortest solution and drop none.
+    pub min_norm: bool,
+    /// The penalty. Without it or `penalties`, a grid made from the data is searched.
+    pub penalty: Option<f64>,
+    /// The penalties to choose among.
+    pub penalties: Option<Vec<f64>>,
+    /// The lasso's share in the elastic net; by default 0.5.
+    pub l1_ratio: Option<f64>,
+    /// Whether a penalty or prior applies to each coefficient times its column's standard deviation.
+    pub standardize: bool,
+    /// Whether it applies to the intercept too.
+    pub penalize_intercept: bool,
+    /// The prior's standard deviation; by default, that of greatest evidence.
+    pub prior_sd: Option<f64>,
+    /// The noise's standard deviation; likewise.
+    pub noise_sd: Option<f64>,
+    /// By coefficient: the mean and standard deviation of a prior in its own units.
+    pub prior: BTreeMap<String, (f64, f64)>,
+    /// How choices are validated; by default, in ten folds.
+    pub folds: Option<Folds>,
+    /// The column that names each row's fold.
+    pub fold_column: Option<String>,
+    /// The rows that are set aside for a final score.
+    pub test: Option<Test>,
+    /// For folds, test rows and samples.
+    pub seed: u64,
+    /// What becomes of incomplete rows.
+    pub on_missing: OnMissing,
+    /// The spellings of a missing value.
+    pub missing: Missing,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            method: Method::default(),
+            weights: None,
+            frequency: None,
+            confidence: None,
+            min_norm: false,
+            penalty: None,
+            penalties: None,
+            l1_ratio: None,
+            standardize: true,
+            penalize_intercept: false,
+            prior_sd: None,
+            noise_sd: None,
+            prior: BTreeMap::new(),
+            folds: None,
+            fold_column: None,
+            test: None,
+            seed: 0,
+            on_missing: OnMissing::default(),
+            missing: Missing::default(),
+        }
+    }
+}
+
+impl Options {
+    /// The level of every interval.
+    pub fn level(&self) -> f64 {
+        self.confidence.unwrap_or(0.95)
+    }
+
+    /// Whether a fit of `formula` must read its data more than once.
+    pub fn takes_passes(&self, formula: &crate::Formula) -> bool {
+        formula.learns()
+            || self.on_missing == OnMissing::Fill
+            || self.test.is_some()
+            || self.folds == Some(Folds::LeaveOneOut)
+    }
+}

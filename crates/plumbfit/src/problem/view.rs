@@ -1,0 +1,230 @@
+//! The columns of a [`Wide`] problem as one fit sees them: weighted, centred and scaled, all on the fly.
+
+use super::{Column, Wide};
+use crate::{
+    Control, Result,
+    double::{Double, Doubles},
+    kernel::{self, dot_rounded as dot},
+    models::lasso::Coordinates,
+    solve::{Intercept, Linear},
+};
+
+pub struct View<'a> {
+    pub wide: &'a Wide,
+    /// Zero for the rows that are left out.
+    pub weights: Vec<f64>,
+    pub weight: f64,
+    /// Zero unless the intercept is free.
+    pub means: Vec<f64>,
+    /// One over each column's scale; zero for a constant column, which then never gets a slope.
+    pub factors: Vec<f64>,
+    /// Of the scaled columns.
+    pub squares: Vec<f64>,
+}
+
+impl<'a> View<'a> {
+    pub fn new(wide: &'a Wide, without: Option<usize>) -> Self {
+        let weights = wide.weights_without(without);
+        let mut view = Self {
+            wide,
+            weight: weights.iter().sum(),
+            weights,
+            means: Vec::new(),
+            factors: Vec::new(),
+            squares: Vec::new(),
+        };
+        for (column, scale) in wide.columns.iter().zip(&wide.scales) {
+            let (mean, square) = column.moments(&view.weights, view.weight);
+            let (mean, square) =
+                if view.is_centred() { (mean, square) } else { (0.0, square + view.weight * mean * mean) };
+            view.means.push(mean);
+            view.factors.push(if square > 0.0 { scale.recip() } else { 0.0 });
+            view.squares.push(square / (scale * scale));
+        }
+        view
+    }
+
+    pub fn is_centred(&self) -> bool {
+        self.wide.intercept == Intercept::Free
+    }
+
+    fn mean(&self, values: &[f64]) -> f64 {
+        if self.is_centred() { dot(values, &self.weights) / self.weight } else { 0.0 }
+    }
+
+    /// `start` less the scaled columns times `slopes`, centred.
+    pub fn subtract(&self, mut start: Vec<f64>, slopes: &[f64]) -> Vec<f64> {
+        for ((column, slope), factor) in
+            self.wide.columns.iter().zip(slopes).zip(&self.factors).filter(|((_, slope), _)| **slope != 0.0)
+        {
+            column.add_to(&mut start, -slope * factor);
+        }
+        let mean = self.mean(&start);
+        start.iter_mut().for_each(|value| *value -= mean);
+        start
+    }
+
+    pub fn errors(&self, response: usize, slopes: &[f64]) -> Vec<f64> {
+        self.subtract(self.wide.responses[response].values.clone(), slopes)
+    }
+
+    fn weighted(&self, values: &[f64]) -> Vec<f64> {
+        values.iter().zip(&self.weights).map(|(value, weight)| value * weight).collect()
+    }
+
+    /// Each scaled column's product with `values`, which already include the weights.
+    pub fn correlate(&self, values: &[f64]) -> Vec<f64> {
+        let sum: f64 = values.iter().sum();
+        self.wide
+            .columns
+            .iter()
+            .zip(&self.means)
+            .zip(&self.factors)
+            .map(|((column, mean), factor)| factor * (column.dot(values) - mean * sum))
+            .collect()
+    }
+
+    /// Minus half the gradient of RSS + `penalty`·‖β‖².
+    fn descent(&self, errors: &[f64], penalty: f64, slopes: &[f64]) -> Vec<f64> {
+        let mut descent = self.correlate(&self.weighted(errors));
+        kernel::add_scaled_rounded(&mut descent, -penalty, slopes);
+        descent
+    }
+
+    /// Whether no column is correlated with the errors beyond what `penalty` accounts for and `tolerance` allows.
+    fn is_flat(&self, response: usize, descent: &[f64], tolerance: f64) -> bool {
+        let start = self.errors(response, &[]);
+        let total = dot(&self.weighted(&start), &start);
+        descent.iter().zip(&self.squares).all(|(slope, square)| slope * slope <= tolerance * tolerance * square * total)
+    }
+
+    pub fn is_ridge_solution(&self, response: usize, penalty: f64, slopes: &[f64]) -> bool {
+        self.is_flat(response, &self.descent(&self.errors(response, slopes), penalty, slopes), 1e-8)
+    }
+
+    /// Moves `slopes` to the ridge solution, and returns whether it got there.
+    pub fn conjugate_gradients(
+        &self,
+        response: usize,
+        penalty: f64,
+        slopes: &mut [f64],
+        control: Control<'_>,
+    ) -> Result<bool> {
+        const MOST_STEPS: usize = 10_000;
+        // Scaling each column speeds it up, but without a penalty would end at a solution that is not the shortest.
+        let eased = |descent: &[f64]| {
+            descent
+                .iter()
+                .zip(&self.squares)
+                .map(|(slope, square)| if penalty > 0.0 { slope / (square + penalty) } else { *slope })
+                .collect::<Vec<_>>()
+        };
+        let mut errors = self.errors(response, slopes);
+        let (mut direction, mut last) = (vec![0.0; slopes.len()], f64::INFINITY);
+        for _ in 0..MOST_STEPS {
+            control.carry_on()?;
+            let descent = self.descent(&errors, penalty, slopes);
+            if self.is_flat(response, &descent, 1e-12) {
+                break;
+            }
+            let eased = eased(&descent);
+            let steepness = dot(&descent, &eased);
+            direction
+                .iter_mut()
+                .zip(&eased)
+                .for_each(|(direction, eased)| *direction = eased + steepness / last * *direction);
+            let change = self.subtract(vec![0.0; errors.len()], &direction);
+            let step = steepness / (dot(&self.weighted(&change), &change) + penalty * dot(&direction, &direction));
+            kernel::add_scaled_rounded(slopes, step, &direction);
+            kernel::add_scaled_rounded(&mut errors, step, &change);
+            last = steepness;
+        }
+        Ok(self.is_ridge_solution(response, penalty, slopes))
+    }
+
+    /// From the slopes of the scaled columns to the data's own units.
+    pub fn linear(&self, response: usize, slopes: &[f64]) -> Linear {
+        let wide = self.wide;
+        let mut slopes =
+            Doubles::from(slopes.iter().zip(&self.factors).map(|(slope, factor)| slope * factor).collect::<Vec<_>>());
+        if wide.intercept == Intercept::Column {
+            let intercept = slopes.get(slopes.len() - 1);
+            slopes.resize(slopes.len() - 1);
+            return Linear { intercept, slopes };
+        }
+        let at_means = [&self.means, &wide.shifts]
+            .map(|parts| kernel::dot(slopes.all(), crate::double::Slice { hi: parts, lo: &slopes.lo }));
+        let mean = Double::from(self.mean(&wide.responses[response].values))
+            + Double::from(wide.shifts[slopes.len() + response]);
+        Linear { intercept: mean - at_means[0] - at_means[1], slopes }
+    }
+
+    pub fn residuals(&self, response: usize) -> Residuals<'_> {
+        Residuals { view: self, response, weighted: Vec::new(), sum: 0.0 }
+    }
+}
+
+/// The columns for coordinate descent, where a step costs as much as the column has entries.
+pub struct Residuals<'a> {
+    view: &'a View<'a>,
+    response: usize,
+    /// w·r, without the centring of the steps since the last refresh; and its sum, which makes up for that.
+    weighted: Vec<f64>,
+    sum: f64,
+}
+
+fn weighted_product(a: &Column, b: &Column, weights: &[f64]) -> f64 {
+    let mut sum = 0.0;
+    match (&a.rows, &b.rows) {
+        (None, None) => sum = kernel::dot_weighted(&a.values, &b.values, weights),
+        (_, None) => a.for_each(|row, value| sum += weights[row] * value * b.values[row]),
+        (None, _) => sum = weighted_product(b, a, weights),
+        (Some(few), Some(many)) if few.len() > many.len() => sum = weighted_product(b, a, weights),
+        (_, Some(rows)) => a.for_each(|row, value| {
+            sum += rows.binary_search(&(row as u32)).map_or(0.0, |at| weights[row] * value * b.values[at])
+        }),
+    }
+    sum
+}
+
+impl Coordinates for Residuals<'_> {
+    fn size(&self) -> usize {
+        self.view.means.len()
+    }
+
+    fn product(&self, i: usize, j: usize) -> f64 {
+        let View { wide, weights, weight, means, factors, squares } = self.view;
+        if i == j {
+            squares[j]
+        } else {
+            factors[i]
+                * factors[j]
+                * (weighted_product(&wide.columns[i], &wide.columns[j], weights) - weight * means[i] * means[j])
+        }
+    }
+
+    fn correlation(&self, j: usize) -> f64 {
+        self.view.factors[j] * (self.view.wide.columns[j].dot(&self.weighted) - self.view.means[j] * self.sum)
+    }
+
+    fn advance(&mut self, j: usize, step: f64) {
+        let (step, weights, column) = (step * self.view.factors[j], &self.view.weights, &self.view.wide.columns[j]);
+        if column.rows.is_some() {
+            column.for_each(|row, value| self.weighted[row] -= step * weights[row] * value);
+        } else {
+            self.weighted
+                .iter_mut()
+                .zip(weights)
+                .zip(&column.values)
+                .for_each(|((target, weight), value)| *target -= step * weight * value);
+        }
+        self.sum -= step * self.view.weight * self.view.means[j];
+    }
+
+    fn refresh(&mut self, slopes: &[f64]) -> f64 {
+        let errors = self.view.errors(self.response, slopes);
+        self.weighted = self.view.weighted(&errors);
+        self.sum = self.weighted.iter().sum();
+        dot(&self.weighted, &errors)
+    }
+}

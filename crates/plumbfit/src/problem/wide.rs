@@ -1,0 +1,270 @@
+//! A problem with too many columns for their cross-products, held in memory column by column.
+
+use std::sync::OnceLock;
+
+use super::{Fit, Problem, Rule, Visit, dual::Dual, view::View};
+use crate::{
+    Control, Result,
+    double::Double,
+    kernel,
+    models::lasso::{Descent, Ending},
+    solve::{Intercept, Linear},
+};
+
+/// Up to this many rows, ridge goes through their products with each other; beyond, by conjugate gradients.
+const DUAL_ROWS: usize = 2_500;
+
+#[derive(Debug, Clone, Default)]
+pub struct Column {
+    /// The rows that `values` belong to, if not all.
+    pub rows: Option<Vec<u32>>,
+    pub values: Vec<f64>,
+    pub is_indicator: bool,
+}
+
+impl Column {
+    pub fn sparse() -> Self {
+        Self { rows: Some(Vec::new()), ..Self::default() }
+    }
+
+    pub fn push(&mut self, row: usize, value: f64) {
+        self.rows.iter_mut().for_each(|rows| rows.push(row as u32));
+        self.values.push(value);
+    }
+
+    #[inline]
+    pub fn for_each(&self, mut visit: impl FnMut(usize, f64)) {
+        match &self.rows {
+            Some(rows) => rows.iter().zip(&self.values).for_each(|(&row, &value)| visit(row as usize, value)),
+            None => self.values.iter().enumerate().for_each(|(row, &value)| visit(row, value)),
+        }
+    }
+
+    pub fn dot(&self, other: &[f64]) -> f64 {
+        match &self.rows {
+            Some(rows) => rows.iter().zip(&self.values).map(|(&row, value)| value * other[row as usize]).sum(),
+            None => kernel::dot_rounded(&self.values, other),
+        }
+    }
+
+    pub fn add_to(&self, target: &mut [f64], factor: f64) {
+        if self.rows.is_some() {
+            self.for_each(|row, value| target[row] += factor * value)
+        } else {
+            kernel::add_scaled_rounded(target, factor, &self.values)
+        }
+    }
+
+    /// The mean, and the sum of squares about it, under `weights` that sum to `total`.
+    pub fn moments(&self, weights: &[f64], total: f64) -> (f64, f64) {
+        let mean = self.dot(weights) / total;
+        let (mut square, mut listed) = (0.0, 0.0);
+        self.for_each(|row, value| {
+            (square, listed) = (square + weights[row] * (value - mean).powi(2), listed + weights[row])
+        });
+        let square = square + if self.rows.is_some() { (total - listed).max(0.0) * mean * mean } else { 0.0 };
+        (mean, if square > 1e-26 * total * mean * mean { square } else { 0.0 })
+    }
+}
+
+pub struct Wide {
+    /// Less their `shifts`. A column of ones is the last, if the intercept is one.
+    pub(super) columns: Vec<Column>,
+    pub(super) responses: Vec<Column>,
+    /// Of the columns, then the responses. With a free intercept, they keep offsets from costing digits.
+    pub(super) shifts: Vec<f64>,
+    pub(super) scales: Vec<f64>,
+    weights: Vec<f64>,
+    /// Each row's fold.
+    pub(super) labels: Vec<u32>,
+    folds: usize,
+    /// The rows from this one on are for validation only, and are the one fold.
+    training_rows: usize,
+    rows: u64,
+    pub log_weights: f64,
+    pub intercept: Intercept,
+    dual: OnceLock<Dual>,
+}
+
+impl Wide {
+    pub fn new(
+        mut columns: Vec<Column>,
+        mut responses: Vec<Column>,
+        rows: &super::Collected,
+        intercept: Intercept,
+        standardize: bool,
+    ) -> Self {
+        if intercept == Intercept::Column {
+            columns.push(Column { rows: None, values: vec![1.0; rows.weights.len()], is_indicator: true });
+        }
+        let first = rows.weights.iter().position(|&weight| weight > 0.0).unwrap_or(0);
+        let shift = |column: &mut Column| {
+            let shift = if intercept == Intercept::Free && column.rows.is_none() { column.values[first] } else { 0.0 };
+            column.values.iter_mut().for_each(|value| *value -= shift);
+            shift
+        };
+        let shifts = columns.iter_mut().chain(&mut responses).map(shift).collect();
+        let (weights, labels, folds) = (rows.weights.clone(), rows.labels.clone(), rows.folds.len());
+        let mut wide = Self {
+            columns,
+            responses,
+            shifts,
+            scales: Vec::new(),
+            weights,
+            labels,
+            folds,
+            training_rows: rows.training_rows,
+            rows: rows.count,
+            log_weights: rows.log_weights,
+            intercept,
+            dual: OnceLock::new(),
+        };
+        let weights = wide.weights_without(None);
+        let total = weights.iter().sum();
+        let scale = |column: &Column| {
+            let square = if standardize { column.moments(&weights, total).1 } else { 0.0 };
+            super::scale(standardize, column.is_indicator, square == 0.0, (square / total).sqrt())
+        };
+        wide.scales = wide.columns.iter().map(scale).collect();
+        wide
+    }
+
+    fn is_apart(&self) -> bool {
+        self.training_rows < self.weights.len()
+    }
+
+    fn is_in(&self, fold: usize, row: usize) -> bool {
+        if self.is_apart() { row >= self.training_rows } else { self.labels[row] as usize == fold }
+    }
+
+    fn masked(&self, keeps: impl Fn(usize) -> bool) -> Vec<f64> {
+        self.weights.iter().enumerate().map(|(row, &weight)| if keeps(row) { weight } else { 0.0 }).collect()
+    }
+
+    pub(super) fn weights_without(&self, fold: Option<usize>) -> Vec<f64> {
+        self.masked(|row| row < self.training_rows && fold.is_none_or(|fold| !self.is_in(fold, row)))
+    }
+
+    fn weights_of(&self, fold: Option<usize>) -> Vec<f64> {
+        fold.map_or_else(|| self.weights_without(None), |fold| self.masked(|row| self.is_in(fold, row)))
+    }
+
+    pub fn dual(&self, control: Control<'_>) -> Result<&Dual> {
+        match self.dual.get() {
+            Some(dual) => Ok(dual),
+            None => Dual::new(&View::new(self, None), control).map(|dual| self.dual.get_or_init(|| dual)),
+        }
+    }
+
+    fn prefers_dual(&self) -> bool {
+        // A few passes over sparse columns cost less than the eigenvalues of a few hundred rows.
+        let entries: usize = self.columns.iter().map(|column| column.values.len()).sum();
+        self.training_rows <= DUAL_ROWS && self.training_rows.pow(3) <= 2_000 * entries.max(50_000)
+    }
+
+    /// As [`Summed::leave_one_out`](super::Summed::leave_one_out).
+    pub fn leave_one_out(&self, lambdas: &[f64], control: Control<'_>) -> Result<Vec<f64>> {
+        Ok(self.dual(control)?.leave_one_out(lambdas))
+    }
+}
+
+impl Problem for Wide {
+    fn size(&self) -> usize {
+        self.columns.len()
+    }
+
+    fn responses(&self) -> usize {
+        self.responses.len()
+    }
+
+    fn rows(&self) -> u64 {
+        self.rows
+    }
+
+    fn folds(&self) -> usize {
+        if self.is_apart() { 1 } else { self.folds }
+    }
+
+    fn fold_weight(&self, fold: Option<usize>) -> f64 {
+        self.weights_of(fold).iter().sum()
+    }
+
+    fn mean_square(&self) -> f64 {
+        View::new(self, None).squares.iter().sum::<f64>() / self.size() as f64
+    }
+
+    fn top(&self, response: usize, positive: bool) -> f64 {
+        Descent::new(View::new(self, None).residuals(response)).top(positive)
+    }
+
+    fn variation(&self, fold: Option<usize>, response: usize, centred: bool) -> f64 {
+        let (weights, total) = (self.weights_of(fold), self.fold_weight(fold));
+        match (centred, self.responses[response].moments(&weights, total)) {
+            (true, (_, 0.0)) => f64::NAN,
+            (true, (_, square)) => square,
+            (false, (mean, square)) => square + total * (mean + self.shifts[self.size() + response]).powi(2),
+        }
+    }
+
+    fn squared_error(&self, fold: Option<usize>, response: usize, linear: &Linear) -> f64 {
+        let mut errors = self.responses[response].values.clone();
+        let mut offset = linear.intercept - Double::from(self.shifts[self.size() + response]);
+        for ((column, &slope), &shift) in
+            self.columns.iter().zip(&linear.slopes.hi).zip(&self.shifts).filter(|((_, slope), _)| **slope != 0.0)
+        {
+            column.add_to(&mut errors, -slope);
+            offset += Double::from(slope) * Double::from(shift);
+        }
+        errors.iter().zip(self.weights_of(fold)).map(|(error, weight)| weight * (error - offset.0).powi(2)).sum()
+    }
+
+    fn solve(&self, rule: Rule, lambda: f64, control: Control<'_>) -> Result<Vec<Fit>> {
+        let mut fits = Vec::new();
+        self.path(rule, &[lambda], None, control, &mut |_, _, fit| fits.push(fit))?;
+        Ok(fits)
+    }
+
+    fn path(
+        &self,
+        rule: Rule,
+        lambdas: &[f64],
+        without: Option<usize>,
+        control: Control<'_>,
+        visit: Visit<'_>,
+    ) -> Result<()> {
+        let view = View::new(self, without);
+        let has_dual = (without.is_none() || self.is_apart()) && (self.prefers_dual() || self.dual.get().is_some());
+        for response in 0..self.responses() {
+            let mut descent = (!rule.is_smooth(lambdas)).then(|| Descent::new(view.residuals(response)));
+            let mut slopes = vec![0.0; self.size()];
+            for (index, &lambda) in lambdas.iter().enumerate() {
+                let penalty = rule.penalty(lambda, view.weight);
+                let ending = if let Some(descent) = &mut descent {
+                    descent.solve(penalty, control).inspect(|_| slopes.clone_from(&descent.slopes))?
+                } else if has_dual {
+                    Ending::direct(self.dual(control)?.solve(&view, response, penalty.l2, &mut slopes))
+                } else {
+                    Ending::direct(view.conjugate_gradients(response, penalty.l2, &mut slopes, control)?)
+                };
+                visit(response, index, Fit { linear: view.linear(response, &slopes), ending });
+            }
+        }
+        Ok(())
+    }
+
+    fn held_out(&self, rule: Rule, lambdas: &[f64], control: Control<'_>) -> Result<Vec<Vec<f64>>> {
+        if !(rule.is_smooth(lambdas) && self.prefers_dual() && lambdas.iter().all(|&lambda| lambda > 0.0))
+            || self.is_apart()
+        {
+            return super::refit_each_fold(self, rule, lambdas, control);
+        }
+        let dual = self.dual(control)?;
+        control.map(self.folds, self.training_rows.pow(3), |fold| {
+            let weight = self.weight() - self.fold_weight(Some(fold));
+            Ok(dual.held_out(
+                |row| self.is_in(fold, row),
+                &lambdas.iter().map(|&lambda| rule.penalty(lambda, weight).l2).collect::<Vec<_>>(),
+            ))
+        })
+    }
+}

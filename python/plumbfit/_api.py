@@ -1,0 +1,111 @@
+"""The functions of the package."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from . import _frames, _native
+from ._fit import Fit, Tuning, notes_of
+from ._messages import python_terms, warn
+from ._options import FitOptions, Options, Reading, TransformOptions
+from ._sources import Files, Source, source
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+def _wanted(formula: str, options: Options) -> list[str] | None:
+    if not isinstance(formula, str):
+        raise TypeError(f'the formula comes first, as text such as "y ~ x"; not a {type(formula).__name__}')
+    names = _native.names_in(formula)
+    return None if names is None else names + options.columns()
+
+
+def _tables(formula: str, data: Any, options: Options) -> tuple[Source, Source | None, Source | None]:
+    wanted = _wanted(formula, options)
+
+    def other(rows: Any) -> Source | None:
+        found = None if rows is None else source(rows, wanted, Reading())
+        return found._replace(reading=options.reading) if isinstance(found, Files) else found
+
+    return (
+        source(data, wanted, options.reading, in_order="test" in options.engine),
+        other(options.validation),
+        other(options.test),
+    )
+
+
+def fit(formula: str, data: Any, **options: Unpack[FitOptions]) -> Fit:
+    """Fits `formula`, such as `"log(price) ~ area * district + poly(age, 2)"`, to `data`.
+
+    `data` is a path, folder or glob or a list of them; a pandas, Polars (lazy too), PyArrow or DuckDB
+    table; any Arrow stream; or a dict of arrays. Files, lazy frames and streams need not fit in memory.
+
+    The options are those of `plumb fit`, with underscores:
+
+    - `method`: "ols" (the default), "ridge", "lasso", "elastic-net" or "bayes".
+    - `weights`, `frequency`: the column of inverse variances, or of counts of repeated rows.
+    - `confidence`, `min_norm`: the level of the intervals; the shortest solution for dependent columns.
+    - `penalty`, `penalties`, `l1_ratio`, `standardize`, `penalize_intercept`: without a penalty, a grid is searched.
+    - `prior_sd`, `noise_sd`, `prior={"area": (mean, sd)}`: without them, the evidence chooses.
+    - `folds` (a number or "loo"), `fold_column`, `validation` (a table), `test` (a table, a share or "last:N"), `seed`.
+    - `on_missing` ("drop", "error" or "fill"), `missing` (its spellings), `strict` (notes are errors), `threads`.
+    - For files: `delimiter`, `decimal`, `thousands`, `header`, `dates`, `sheet`.
+
+    Each note is issued as a `FitWarning`. Bad data or options raise `ValueError` or `TypeError`.
+    """
+    with python_terms():
+        chosen = Options(options, FitOptions)
+        result = Fit(
+            _native.Model.fit(formula, _tables(formula, data, chosen), chosen.call()), _frames.library_of(data)
+        )
+    warn(notes_of(result.to_dict()))
+    return result
+
+
+def tune(formula: str, data: Any, *, vary: str | Mapping[str, range], **options: Unpack[FitOptions]) -> Tuning:
+    """Compares training and validation error across sizes or penalties, and fits the best.
+
+    `vary` is `"penalty"`, or a name that stands for a whole number in the formula with its values:
+    `tune("y ~ poly(x, M)", data, vary="M=0..9")`, or `vary={"M": range(10)}`. The options are those of `fit`.
+    """
+    if isinstance(vary, Mapping):
+        if len(vary) != 1 or not all(isinstance(values, range) and values.step == 1 for values in vary.values()):
+            raise ValueError('vary is one name with a range of step 1, such as {"M": range(10)}')
+        [vary] = [f"{name}={values.start}..{values.stop - 1}" for name, values in vary.items()]
+    with python_terms():
+        chosen = Options(options, FitOptions)
+        model, forms = _native.tune(formula, vary, _tables(formula, data, chosen), chosen.call())
+    result = Tuning(Fit(model, _frames.library_of(data)), forms)
+    warn(notes_of(result.to_dict()))
+    return result
+
+
+def transform(formula: str | Fit, data: Any, **options: Unpack[TransformOptions]) -> Any:
+    """A table of the columns of `formula`, such as `"~ ns(age, 4) + district"`, without the intercept.
+
+    Given a `Fit` in place of the formula, it makes that model's columns, with its knots and levels.
+    """
+    with python_terms():
+        chosen = Options(options, TransformOptions)
+        if isinstance(formula, Fit):
+            if "on_missing" in chosen.engine:
+                raise ValueError("on_missing was settled when the model was fitted")
+            transformer = formula._model.transformer()
+            rows = transformer.transform(
+                source(data, transformer.inputs() + chosen.columns(), chosen.reading), chosen.call()
+            )
+        else:
+            table = source(data, _wanted(formula, chosen), chosen.reading)
+            rows = _native.Transformer.fit_transform(
+                formula, table, chosen.call(("keep", "unseen")), chosen.call(("on_missing",))
+            )
+    warn(rows.notes())
+    return _frames.per_row(rows, data, chosen.engine.get("keep", []))
+
+
+def load(path: str | os.PathLike[str]) -> Fit:
+    """Reads a model file that `Fit.save` or `plumb fit -o` wrote."""
+    return Fit(_native.Model.load(os.path.expanduser(path)))

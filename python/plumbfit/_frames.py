@@ -1,0 +1,66 @@
+"""Results, as tables of the caller's own library."""
+
+import importlib
+import importlib.util
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from . import _native
+from ._sources import is_a
+
+
+def library_of(data: object) -> str | None:
+    """The library that `data` belongs to, "dict" for plain arrays, or None for files."""
+    if isinstance(data, Mapping) or is_a(data, "numpy", "ndarray"):
+        return "dict"
+    roots = (kind.__module__.partition(".")[0].lstrip("_") for kind in type(data).__mro__)
+    return next((root for root in roots if root in ("pandas", "polars", "pyarrow", "duckdb")), None)
+
+
+def _chosen(library: str | None) -> str:
+    # A DuckDB relation needs a connection, so results for one are of the next best kind.
+    choices = {None: ["pandas", "polars"], "duckdb": ["pyarrow", "pandas", "polars"]}.get(library, [str(library)])
+    return next((name for name in choices if name == "dict" or importlib.util.find_spec(name)), "dict")
+
+
+def table(columns: Mapping[str, Any], library: str | None, index: Any = None) -> Any:
+    """`columns` are arrays of numbers, with NaN for what is undefined, or lists of text."""
+    import numpy as np
+
+    name = _chosen(library)
+    if name == "dict":
+        return {
+            key: np.array(values, dtype=object) if isinstance(values, list) else values
+            for key, values in columns.items()
+        }
+    module = importlib.import_module(name)
+    if name == "pandas":
+        return module.DataFrame(columns, index=index, copy=False)
+    if name == "polars":
+        return module.DataFrame(columns, nan_to_null=True)
+    return module.table({key: module.array(values, from_pandas=True) for key, values in columns.items()})
+
+
+def records(rows: Sequence[Mapping[str, Any]], keys: Sequence[str], library: str | None, index: Any = None) -> Any:
+    """A table of JSON objects, in which only `name` is text."""
+    import numpy as np
+
+    def column(key: str) -> Any:
+        values = [row[key] for row in rows]
+        return values if key == "name" else np.array(values, dtype=np.float64)
+
+    return table({key: column(key) for key in keys}, library, index)
+
+
+def per_row(rows: _native.Rows, data: Any, keep: Sequence[str]) -> Any:
+    """The results for the rows of `data`, with its index and its own `keep` columns."""
+    library = library_of(data)
+    name = _chosen(library)
+    if name in ("polars", "pyarrow"):
+        module = importlib.import_module(name)
+        return module.DataFrame(rows) if name == "polars" else module.table(rows)
+    columns: dict[str, Any] = dict(rows.columns())
+    if library in ("pandas", "dict"):
+        own = [key for key in keep if key in (getattr(getattr(data, "dtype", None), "names", None) or data)]
+        columns |= {key: getattr(data[key], "array", data[key]) for key in own}
+    return table(columns, library, data.index if library == "pandas" else None)

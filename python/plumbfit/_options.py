@@ -1,0 +1,131 @@
+"""Keyword options: their types for editors, and their way to the engine, which checks their values."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, TypedDict
+
+from . import _native
+
+
+class Common(TypedDict, total=False):
+    """The options of every call that reads data."""
+
+    missing: str | Sequence[str]
+    strict: bool | str | Sequence[str]
+    threads: int
+    # These are for files alone.
+    delimiter: str
+    decimal: str
+    thousands: str
+    header: bool
+    dates: Literal["dmy", "mdy"]
+    sheet: str | int
+
+
+class FitOptions(Common, total=False):
+    method: Literal["ols", "ridge", "lasso", "elastic-net", "bayes"]
+    weights: str
+    frequency: str
+    confidence: float
+    min_norm: bool
+    penalty: float
+    penalties: Iterable[float]
+    l1_ratio: float
+    standardize: bool
+    penalize_intercept: bool
+    prior_sd: float
+    noise_sd: float
+    prior: Mapping[str, tuple[float, float]]
+    folds: int | Literal["loo"]
+    fold_column: str
+    validation: Any
+    test: Any
+    seed: int
+    on_missing: Literal["drop", "error", "fill"]
+
+
+class ScoreOptions(Common, total=False):
+    confidence: float
+    unseen: Literal["empty", "average"]
+
+
+class PredictOptions(ScoreOptions, total=False):
+    interval: Literal["confidence", "prediction"]
+    std_error: bool
+    keep: str | Sequence[str]
+
+
+class TransformOptions(Common, total=False):
+    on_missing: Literal["drop", "fill"]
+    unseen: Literal["empty", "average"]
+    keep: str | Sequence[str]
+
+
+class Reading(NamedTuple):
+    delimiter: str | None = None
+    decimal: str | None = None
+    thousands: str | None = None
+    header: bool | None = None
+    dates: str | None = None
+    sheet: str | None = None
+
+
+class Call(NamedTuple):
+    """The options of one call into the engine."""
+
+    json: str = "{}"
+    threads: int | None = None
+    # The kinds of note that are errors; None for all.
+    strict: Sequence[str] | None = ()
+
+
+def listed(value: Any) -> list[str]:
+    return [str(item) for item in value] if isinstance(value, Iterable) and not isinstance(value, str) else [str(value)]
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, Iterable):
+        return list(value)
+    raise TypeError(f"an option cannot be a {type(value).__name__}")
+
+
+class Options:
+    """One call's options, sorted into those for the engine, for reading files, and for other tables."""
+
+    def __init__(self, given: Mapping[str, Any], allowed: Any) -> None:
+        for name in given.keys() - allowed.__optional_keys__:
+            import difflib
+
+            close = difflib.get_close_matches(name, allowed.__optional_keys__, n=1)
+            raise TypeError(f"unexpected option {name!r}" + (f"; did you mean {close[0]!r}?" if close else ""))
+        self.engine = {name: value for name, value in given.items() if value is not None}
+        for name in self.engine.keys() & {"missing", "keep"}:
+            self.engine[name] = listed(self.engine[name])
+        for name in self.engine.keys() & {"weights", "frequency", "fold_column"}:
+            if not isinstance(self.engine[name], str):
+                raise TypeError(f"{name} is the name of a column; add the values to the data and name that column")
+        if "sheet" in self.engine:
+            self.engine["sheet"] = str(self.engine["sheet"])
+        self.reading = Reading(*(self.engine.pop(name, None) for name in Reading._fields))
+        self.threads = self.engine.pop("threads", None)
+        if self.threads is not None and self.threads < 1:
+            raise ValueError("threads is at least 1")
+        strict = self.engine.pop("strict", False)
+        self.strict = None if strict is True else listed(strict or [])
+        self.validation = self.engine.pop("validation", None)
+        self.test = self.engine.pop("test", None)
+        if isinstance(self.test, str | int | float) and (rows := _native.test_rows(str(self.test))):
+            self.engine["test"], self.test = json.loads(rows), None
+
+    def columns(self) -> list[str]:
+        """The columns that the options name."""
+        named = [self.engine[name] for name in ("weights", "frequency", "fold_column") if name in self.engine]
+        return [*named, *self.engine.get("keep", [])]
+
+    def call(self, without: Sequence[str] = ()) -> Call:
+        engine = {name: value for name, value in self.engine.items() if name not in without}
+        return Call(json.dumps(engine, default=_plain), self.threads, self.strict)

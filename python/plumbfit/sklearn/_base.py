@@ -1,0 +1,154 @@
+"""What the estimators share: checking arrays, handing them to the engine in place, and predicting."""
+
+import numbers
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, ClassVar, NamedTuple, TypeAlias
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import assert_all_finite
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._columns import floats
+
+Floats: TypeAlias = NDArray[np.float64]
+# By response: the intercept, the slopes, and whether it converged, in how many sweeps and to what gap.
+Solved: TypeAlias = tuple[Floats, Floats, list[tuple[bool, int, float]]]
+
+_FLOATS = (np.float64, np.float32)
+
+
+class Arrays(NamedTuple):
+    # A dense array, or a CSR matrix as `indptr`, `indices`, `data` and its number of columns.
+    x: Any
+    y: NDArray[np.floating[Any]]
+    weights: Floats | None
+    folds: Floats | None
+    intercept: bool
+    threads: int | None
+
+
+def matrix(x: Any) -> Any:
+    """X as the engine takes it."""
+    if isinstance(x, np.ndarray):
+        return floats(x)
+    if not x.has_canonical_format:
+        x = x.copy()
+        x.sum_duplicates()
+    parts = zip((x.indptr, x.indices, x.data), (np.int64, np.int32, np.float64), strict=True)
+    return (*(np.ascontiguousarray(part, dtype=kind) for part, kind in parts), x.shape[1])
+
+
+def number(name: str, value: Any, least: float = 0.0, most: float = 1e100) -> float:
+    if not isinstance(value, numbers.Real) or not least <= float(value) <= most:
+        raise ValueError(f"{name} must be a number from {least:g} to {most:g}, not {value!r}")
+    return float(value)
+
+
+def penalties(name: str, values: Any, least: float = 0.0) -> list[float]:
+    listed = [number(name, value, least) for value in np.ravel(values).tolist()]
+    if not listed:
+        raise ValueError(f"{name} is empty")
+    return listed
+
+
+class Problem(NamedTuple):
+    """The checked data of one call to `fit`."""
+
+    x: Any
+    y: NDArray[Any]
+    weights: Floats | None
+    intercept: bool
+    threads: int | None
+
+    def arrays(self, folds: Floats | None = None) -> Arrays:
+        return Arrays(
+            matrix(self.x), floats(self.y.reshape(len(self.y), -1)), self.weights, folds, self.intercept, self.threads
+        )
+
+    def rows(self, chosen: NDArray[np.intp]) -> "Problem":
+        return self._replace(
+            x=self.x[chosen], y=self.y[chosen], weights=None if self.weights is None else self.weights[chosen]
+        )
+
+
+def _weights(given: Any, rows: int) -> Floats | None:
+    if given is None:
+        return None
+    weights = (
+        np.full(rows, given, dtype=np.float64)
+        if isinstance(given, numbers.Real)
+        else np.array(given, dtype=np.float64, order="C")
+    )
+    if weights.shape != (rows,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, expected {(rows,)}")
+    return weights
+
+
+class LinearModel(RegressorMixin, BaseEstimator):
+    _takes_several_outputs: ClassVar[bool] = True
+    _takes_sparse: ClassVar[bool] = True
+
+    fit_intercept: bool
+    coef_: Floats
+    intercept_: float | Floats
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = self._takes_sparse
+        tags.target_tags.multi_output = self._takes_several_outputs
+        return tags
+
+    def _is_plain(self, x: Any, y: Any) -> bool:
+        """Whether the arrays are as scikit-learn's checks would leave them. Those take longer than a small fit."""
+        are_floats = type(x) is np.ndarray and type(y) is np.ndarray and x.dtype in _FLOATS and y.dtype in _FLOATS
+        return are_floats and x.ndim == 2 and y.ndim == 1 and x.size > 0 and len(x) == len(y)
+
+    @contextmanager
+    def _checked(self, x: Any, y: Any, sample_weight: Any, *, reset: bool = True) -> Iterator[Problem]:
+        for name in ("fit_intercept", "positive"):
+            if not isinstance(getattr(self, name, False), bool | np.bool_):
+                raise ValueError(f"{name} must be True or False, not {getattr(self, name)!r}")
+        if reset and self._is_plain(x, y):
+            self.n_features_in_ = x.shape[1]
+            self.__dict__.pop("feature_names_in_", None)
+        else:
+            x, y = self._validated(
+                x, y, reset=reset, ensure_all_finite=False, y_numeric=True, multi_output=self._takes_several_outputs
+            )
+            y = y.toarray() if scipy.sparse.issparse(y) else y
+        jobs = getattr(self, "n_jobs", None)
+        try:
+            yield Problem(
+                x, y, _weights(sample_weight, len(y)), bool(self.fit_intercept), jobs if jobs and jobs > 0 else None
+            )
+        except ValueError:
+            # The engine finds NaN as it reads, which saves a pass; users know scikit-learn's message for it.
+            assert_all_finite(x, estimator_name=type(self).__name__, input_name="X")
+            assert_all_finite(y, input_name="y")
+            raise
+
+    def _validated(self, *arrays: Any, **settings: Any) -> Any:
+        return validate_data(
+            self, *arrays, accept_sparse="csr" if self._takes_sparse else False, dtype=_FLOATS, **settings
+        )
+
+    def _keep(self, solved: Solved, problem: Problem, *, squeeze: bool = True) -> None:
+        """As in scikit-learn, a y of shape (n, 1) keeps its axis in `intercept_`, and in `coef_` unless `squeeze`."""
+        intercepts, slopes, endings = solved
+        self.coef_ = slopes[0] if problem.y.ndim == 1 or (squeeze and len(slopes) == 1) else slopes
+        self.intercept_ = intercepts[0] if problem.y.ndim == 1 or not self.fit_intercept else intercepts
+        if not all(converged for converged, _, _ in endings):
+            message = "The solver stopped short of the optimum. Scale the columns, or raise alpha."
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+    def predict(self, X: Any) -> Floats:
+        """The fitted value of each row of X."""
+        check_is_fitted(self, "coef_")
+        fitted: Floats = self._validated(X, reset=False) @ self.coef_.T + self.intercept_
+        return fitted
