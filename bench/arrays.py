@@ -68,7 +68,7 @@ def with_formula() -> dict[str, str]:
     formula = "y ~ " + " + ".join(frame.columns[:-1])
     ours, table = best_time(lambda: plumbfit.fit(formula, frame).coefficients)
     theirs, fitted = best_time(lambda: smf.ols(formula, frame).fit())
-    check_agreement("statsmodels", table[["estimate", "std_error"]].T, [fitted.params, fitted.bse])
+    check_agreement("statsmodels", table[["estimate", "std_error"]].to_numpy().T, [fitted.params, fitted.bse])
     return {"formula on pandas": "1M × 20"} | against(ours, {"statsmodels": theirs})
 
 

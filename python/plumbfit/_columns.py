@@ -56,7 +56,7 @@ def convert(name: str, column: Any) -> Numbers | Levels:
     if values.ndim != 1:
         raise ValueError(f"column `{name}` has shape {values.shape}, and must have one dimension")
     if isinstance(values, np.ma.MaskedArray):
-        values = np.where(np.ma.getmaskarray(values), None, values.data.astype(object))
+        return _from_objects(name, values.tolist())
     if values.dtype.kind in "fiub":
         return Numbers([name], floats(values)[:, None])
     if values.dtype.kind in "Mm":

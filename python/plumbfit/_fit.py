@@ -96,7 +96,7 @@ class Fit(_Result):
     def draw(self, count: int = 1000, *, seed: int = 0) -> Any:
         """A table of `count` random sets of coefficients, a column for each.
 
-        For `method="bayes"` they come from the posterior, and for least squares from the t distribution of its intervals.
+        For `method="bayes"` they come from the posterior; for least squares, from the distribution of its intervals.
         """
         if count < 1:
             raise ValueError("count is at least 1")

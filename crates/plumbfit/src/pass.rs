@@ -45,13 +45,18 @@ pub(crate) struct Blocks<'a, 'b> {
     tally: Tally,
     ranges: Vec<[f64; 2]>,
     stopped: &'b AtomicBool,
+    count: usize,
 }
 
 impl<'a> Blocks<'a, '_> {
     /// The next block that has rows.
     pub fn next(&mut self) -> Result<Option<&mut Block<'a>>> {
         loop {
-            self.pass.control.carry_on()?;
+            // Asking can mean reading a clock, which would show in the time of a narrow block.
+            if self.count.is_multiple_of(if self.pass.design.dense.len() < 100 { 32 } else { 1 }) {
+                self.pass.control.carry_on()?;
+            }
+            self.count += 1;
             if self.stopped.load(Ordering::Relaxed) {
                 return Err(Error::interrupted());
             }
@@ -217,6 +222,7 @@ where
             tally: Tally::new(self.pass.design),
             ranges: Vec::new(),
             stopped: &self.stopped,
+            count: 0,
         };
         Ok(((self.each_part)(scratch, &mut blocks)?, blocks.tally))
     }

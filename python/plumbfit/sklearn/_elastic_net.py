@@ -15,6 +15,7 @@ from ._folds import Validator
 class _Descent(LinearModel):
     positive: bool
     l1_ratio: Any
+    n_iter_: int | list[int]
 
     def _solve(self, problem: Problem, prepared: _native.Prepared, alpha: float, l1_ratio: float) -> None:
         solved = prepared.solve(alpha, l1_ratio, bool(self.positive))

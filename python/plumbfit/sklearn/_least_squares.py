@@ -113,7 +113,7 @@ class LinearRegression(LinearModel):
     def predict_interval(
         self, X: Any, confidence: float = 0.95, interval: Literal["confidence", "prediction"] = "prediction"
     ) -> Floats:
-        """The interval of a new response of weight 1, or of the mean: shaped as `predict`, with a last axis for its ends."""
+        """The interval of a new response of weight 1, or of the mean: as `predict`, with a last axis for its ends."""
         fits = self._summaries(confidence)
         table = Columns([Numbers(self._names(), matrix(self._validated(X, reset=False)))])
         call = Options({"interval": interval}, PredictOptions).call()

@@ -64,6 +64,9 @@ class RidgeCV(LinearModel):
     `scoring` may be None, "r2", "neg_mean_squared_error" or "neg_root_mean_squared_error".
     """
 
+    alpha_: float | Floats
+    best_score_: float | Floats
+
     _SCORINGS = (None, "r2", "neg_mean_squared_error", "neg_root_mean_squared_error")
 
     def __init__(

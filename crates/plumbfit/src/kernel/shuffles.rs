@@ -1,9 +1,13 @@
-//! The two moves across lanes that `pulp` has no portable name for.
+//! The few instructions that `pulp` has no portable name for.
 
 use pulp::Simd;
 
 /// An instruction set. The defaults go through memory, and are right for any.
 pub trait Isa: Simd {
+    /// Asks for the cache line at `address`, which need not be valid, to be fetched.
+    #[inline(always)]
+    fn prefetch<T>(self, _address: *const T) {}
+
     /// The sum of each vector's lanes.
     #[inline(always)]
     fn four_totals(self, [a, b, c, d]: [Self::f64s; 4]) -> [f64; 4] {
@@ -29,7 +33,7 @@ impl Isa for pulp::aarch64::Neon {}
 
 #[cfg(target_arch = "x86_64")]
 mod x86 {
-    use std::arch::x86_64::{__m256d, __m512d};
+    use std::arch::x86_64::{__m256d, __m512d, _MM_HINT_T1};
 
     use bytemuck::cast;
     use pulp::x86::{V3, V4};
@@ -37,6 +41,11 @@ mod x86 {
     use super::Isa;
 
     impl Isa for V3 {
+        #[inline(always)]
+        fn prefetch<T>(self, address: *const T) {
+            self.sse._mm_prefetch::<_MM_HINT_T1>(address.cast());
+        }
+
         #[inline(always)]
         fn four_totals(self, vectors: [Self::f64s; 4]) -> [f64; 4] {
             let (avx, [a, b, c, d]): (_, [__m256d; 4]) = (self.avx, cast(vectors));
@@ -74,6 +83,11 @@ mod x86 {
     }
 
     impl Isa for V4 {
+        #[inline(always)]
+        fn prefetch<T>(self, address: *const T) {
+            self.sse._mm_prefetch::<_MM_HINT_T1>(address.cast());
+        }
+
         #[inline(always)]
         fn four_totals(self, vectors: [Self::f64s; 4]) -> [f64; 4] {
             let [a, b, c, d]: [__m512d; 4] = cast(vectors);
