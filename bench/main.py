@@ -5,7 +5,7 @@ import sys
 
 from harness import machine, print_table
 
-SUITES = ["files", "arrays", "penalties"]
+SUITES = ["files", "dialects", "arrays", "penalties"]
 
 
 def main(choices: list[str]) -> None:

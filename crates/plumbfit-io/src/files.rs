@@ -77,7 +77,7 @@ impl Member {
 }
 
 fn describe(name: &str, table: &dyn Table) -> String {
-    if table.lacks_header() { format!("{name} (read without a header; see --header)") } else { name.to_owned() }
+    table.caveat().map_or_else(|| name.to_owned(), |caveat| format!("{name} ({caveat})"))
 }
 
 impl Files {

@@ -26,9 +26,9 @@ pub trait Table: Send {
         true
     }
 
-    /// Whether the names were made up, for want of a header.
-    fn lacks_header(&self) -> bool {
-        false
+    /// A choice that was made in opening it, which could be why a column is not found.
+    fn caveat(&self) -> Option<&str> {
+        None
     }
 
     fn notes(&self) -> Vec<Note> {

@@ -57,6 +57,7 @@ pub fn open(disk: &Disk, name: &str, options: &ReadOptions) -> Result<TextTable>
                 words::names(&candidates[index + 1..])
             );
             table.notes.push(Note::new(NoteKind::Skipped, message));
+            table.caveat = Some(format!("sheet `{sheet}`; see --sheet"));
         }
         return Ok(table);
     }

@@ -87,7 +87,8 @@ fn unseal<T: DeserializeOwned>(format: &str, text: &[u8]) -> Result<T> {
         }
         _ => return Err(damaged("it has no valid version")),
     }
-    if file["checksum"] != checksum(&file["model"]) {
+    // A fuzzer would never get past it to the checks behind.
+    if file["checksum"] != checksum(&file["model"]) && !cfg!(fuzzing) {
         return Err(damaged("its checksum is wrong"));
     }
     serde_json::from_value(file["model"].take()).map_err(damaged)

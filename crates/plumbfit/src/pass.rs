@@ -64,6 +64,7 @@ impl<'a> Blocks<'a, '_> {
             self.block.rows = self.part.read(&mut self.block.batch)?;
             self.tally.read += self.block.rows as u64;
             self.tally.empty = self.block.batch.empty_rows;
+            self.tally.remarks.append(&mut self.block.batch.notes);
             if self.block.rows == 0 {
                 return Ok(None);
             }

@@ -116,6 +116,24 @@ fn rows_far_below_the_head_settle_what_it_leaves_open() {
 }
 
 #[test]
+fn a_last_row_of_totals_is_not_data_unless_others_are_named_so_too() {
+    let named = |name: &str| LINE.replace("x,y", "shop,x,y").replace('\n', &format!("\n{name},")) + "\n";
+    let rows = |name: &str| {
+        Folder::with(&[("d.csv", &named(name).replace(&format!("{name},\n"), "Total:,21,30\n,,\n"))])
+            .json("plumb fit 'y ~ x' d.csv")
+    };
+    assert_close(estimate(&rows("a"), "x"), SLOPE);
+    assert!(rows("a")["notes"][0]["message"].as_str().unwrap().contains("line 8"));
+    assert_eq!(rows("total")["rows"], 7);
+}
+
+#[test]
+fn pythons_nan_in_json_is_missing_but_a_name_with_it_is_not() {
+    let text = "{\"g\": \"a\", \"y\": NaN}\r{\"g\": \"\\\" NaN\", \"y\": 2}\r";
+    assert_close(estimate(&Folder::with(&[("d.jsonl", text)]).json("plumb fit 'y ~ 0 + g' d.jsonl"), "g[\" NaN]"), 2.0);
+}
+
+#[test]
 fn a_bad_row_is_named_by_its_line() {
     for (text, words) in [
         ("x,y\n12kg,1\n2,3\n3,5\n4,4\n", "line 2: column `x` holds numbers, but this cell is \"12kg\""),

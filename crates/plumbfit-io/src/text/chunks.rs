@@ -83,6 +83,7 @@ pub struct Rows {
     pub buffer: Buffer,
     pub range: Range<usize>,
     pub first_line: u64,
+    pub is_last: bool,
 }
 
 /// The chunks of `input` from byte `offset` on, which is the start of line `line`.
@@ -166,6 +167,6 @@ impl Chunk {
         let _ = self.to_next.send(Handover { unfinished: left_over.to_vec(), line: next_line });
         // A file that ends just where a chunk does gets an empty last line, which is not the user's.
         let end = if self.len == 0 && unfinished.is_empty() { range.start } else { end };
-        Ok(Rows { buffer: self.buffer, range: range.start..end, first_line: line })
+        Ok(Rows { buffer: self.buffer, range: range.start..end, first_line: line, is_last: self.is_last })
     }
 }

@@ -49,7 +49,7 @@ impl Dialect {
         if let Some(delimiter) = options.delimiter.map(|mark| mark as u8).or(declared) {
             return Ok(with(delimiter));
         }
-        if let Some(layout) = Layout::json_lines(text) {
+        if let Some(layout) = Layout::json_lines(text, line_end) {
             return Ok(Self { layout, ..with(b',') });
         }
         if matches!(text.trim_ascii_start(), [b'{' | b'[', rest @ ..] if matches!(rest.trim_ascii_start(), [b'{' | b'"', ..]))

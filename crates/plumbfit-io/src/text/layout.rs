@@ -23,13 +23,18 @@ pub struct BadLine(pub u64, pub String);
 
 impl Layout {
     /// JSON Lines, if the first line of `head` is an object. Its columns are the keys that `head` shows.
-    pub fn json_lines(head: &[u8]) -> Option<Self> {
-        let mut objects =
-            head.trim_ascii_start().split(|&byte| byte == b'\n').map(serde_json::from_slice::<Object<'_>>);
-        let first = objects.next()?.ok()?;
-        Some(Self::JsonLines(
-            first.into_keys().chain(objects.flatten().flat_map(Object::into_keys)).map(Cow::into_owned).collect(),
-        ))
+    pub fn json_lines(head: &[u8], line_end: u8) -> Option<Self> {
+        let keys = |line: &[u8]| {
+            Some(
+                serde_json::from_slice::<Object<'_>>(&strict_json(line))
+                    .ok()?
+                    .into_keys()
+                    .map(Cow::into_owned)
+                    .collect::<Vec<_>>(),
+            )
+        };
+        let mut objects = head.trim_ascii_start().split(|&byte| byte == line_end).map(keys);
+        Some(Self::JsonLines(objects.next()??.into_iter().chain(objects.flatten().flatten()).collect()))
     }
 
     /// Whether a cell can hold a line break.
@@ -83,8 +88,26 @@ fn write_aligned(text: &mut Vec<u8>, line: &[u8]) {
     }
 }
 
+/// Python writes `NaN` and `Infinity`, which JSON lacks.
+fn strict_json(line: &[u8]) -> Cow<'_, [u8]> {
+    const WORDS: [(&[u8], &[u8]); 2] = [(b"NaN", b"null"), (b"Infinity", b"1e999")];
+    if WORDS.iter().all(|(word, _)| memchr::memmem::find(line, word).is_none()) {
+        return line.into();
+    }
+    let (mut strict, mut rest, mut in_string) = (Vec::new(), line, false);
+    while let [first, ..] = rest {
+        let plain = &rest[..if *first == b'\\' { rest.len().min(2) } else { 1 }];
+        let (taken, written) =
+            WORDS.into_iter().find(|(word, _)| !in_string && rest.starts_with(word)).unwrap_or((plain, plain));
+        strict.extend(written);
+        (in_string, rest) = (in_string != (*first == b'"'), &rest[taken.len()..]);
+    }
+    strict.into()
+}
+
 fn write_object(text: &mut Vec<u8>, line: &[u8], keys: &IndexSet<String>) -> serde_json::Result<()> {
-    let object: Object<'_> = serde_json::from_slice(line)?;
+    let line = strict_json(line);
+    let object: Object<'_> = serde_json::from_slice(&line)?;
     for (index, key) in keys.iter().enumerate() {
         text.extend((index > 0).then_some(b','));
         match object.get(key.as_str()).map_or("null", |value| value.get()) {

@@ -9,6 +9,7 @@ mod decimal;
 #[cfg(target_arch = "x86_64")]
 mod decimal_avx2;
 mod dialect;
+mod footer;
 mod header;
 mod index;
 mod layout;
@@ -53,6 +54,7 @@ pub struct TextTable {
     row_bytes: f64,
     expected_rows: Option<u64>,
     pub notes: Vec<Note>,
+    pub caveat: Option<String>,
 }
 
 impl TextTable {
@@ -81,6 +83,7 @@ impl TextTable {
             known: evidence.iter().map(Evidence::has_cells).collect(),
             expected_rows: size.map(|size| (size as f64 / row_bytes) as u64),
             notes: header.note(name).into_iter().collect(),
+            caveat: (!header.is_present).then(|| "read without a header; see --header".into()),
             input,
             dialect,
             header,
@@ -161,8 +164,8 @@ impl Table for TextTable {
         self.known[column]
     }
 
-    fn lacks_header(&self) -> bool {
-        !self.header.is_present
+    fn caveat(&self) -> Option<&str> {
+        self.caveat.as_deref()
     }
 
     fn notes(&self) -> Vec<Note> {

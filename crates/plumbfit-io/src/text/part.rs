@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arrow_array::builder::StringBuilder;
 use plumbfit::{
-    Error, Result,
+    Error, Note, NoteKind, Result,
     source::{Batch, Labels, Part, Positions, Request, Schema, decode},
     words,
 };
@@ -45,6 +45,7 @@ pub struct TextPart<'a> {
     /// For each row of the batch, its first byte.
     starts: Vec<u32>,
     declined: Vec<usize>,
+    note: Option<Note>,
     /// Whether some spelling of a missing value, such as -999, is also a number.
     missing_looks_numeric: bool,
 }
@@ -54,7 +55,18 @@ impl<'a> TextPart<'a> {
         let missing_looks_numeric =
             plan.request.missing.0.iter().any(|spelling| super::numbers::is_number(spelling.trim().as_bytes()));
         let (index, window, starts, declined) = Default::default();
-        Self { plan, chunk: Some(chunk), rows: None, at: 0, index, window, starts, declined, missing_looks_numeric }
+        Self {
+            plan,
+            chunk: Some(chunk),
+            rows: None,
+            at: 0,
+            index,
+            window,
+            starts,
+            declined,
+            note: None,
+            missing_looks_numeric,
+        }
     }
 
     fn open(&mut self) -> Result<()> {
@@ -67,8 +79,19 @@ impl<'a> TextPart<'a> {
             (rows.buffer.bytes, rows.range) =
                 dialect.layout.rewrite(&rows.buffer.bytes[rows.range.clone()]).map_err(bad_line)?;
         }
-        self.at = rows.range.start;
-        self.rows = Some(rows);
+        let total = rows
+            .is_last
+            .then(|| super::footer::total_row(&rows.buffer.bytes[rows.range.clone()], dialect.delimiter))
+            .flatten();
+        rows.range.end = total.map_or(rows.range.end, |start| rows.range.start + start);
+        let end = rows.range.end;
+        (self.at, self.rows) = (rows.range.start, Some(rows));
+        self.note = total.map(|_| {
+            Note::new(
+                NoteKind::Skipped,
+                format!("Took the last row ({}) for a total of the others, and not for data.", self.place(end)),
+            )
+        });
         Ok(())
     }
 
@@ -230,6 +253,7 @@ impl Part for TextPart<'_> {
         let end = self.rows.as_ref().map_or(0, |rows| rows.range.end);
         let mut copies: Vec<StringBuilder> = self.plan.positions.copies.iter().map(|_| StringBuilder::new()).collect();
         self.starts.clear();
+        batch.notes.extend(self.note.take());
         while self.starts.len() < batch.capacity() && self.at < end {
             let first = self.starts.len();
             batch.empty_rows += self.next_window(batch.capacity() - first)?;

@@ -147,7 +147,7 @@ impl Stream<'_> {
             let types = options.keep.iter().map(|_| DataType::Utf8).chain(results.iter().map(|_| DataType::Float64));
             sink.write(encode(types.map(|data_type| new_empty_array(&data_type)).collect(), 0)?)?;
         }
-        notes.extend(tally.empty_rows_note().into_iter().chain(tally.missing_note(&design)).chain(doubts.notes(
+        notes.extend(tally.empty_rows_note().into_iter().chain(tally.notes(&design)).chain(doubts.notes(
             &design,
             ranges,
             options.unseen,

@@ -103,11 +103,7 @@ impl Model {
                 Ok(Flow::Continue)
             },
         )?;
-        notes.extend(tally.missing_note(&design).into_iter().chain(doubts.notes(
-            &design,
-            &self.tally.ranges,
-            options.unseen,
-        )));
+        notes.extend(tally.notes(&design).chain(doubts.notes(&design, &self.tally.ranges, options.unseen)));
         if errors.rows == 0.0 {
             let reasons: String = notes.iter().map(|note| format!(" {}", note.message)).collect();
             return Err(Error::data(format!("there are no rows to score.{reasons}")).at(source.name()));

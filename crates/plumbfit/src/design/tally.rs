@@ -17,6 +17,9 @@ pub struct Tally {
     pub missing: Vec<u64>,
     /// The least and greatest value of each numeric input, over the rows that count.
     pub ranges: Vec<[f64; 2]>,
+    /// The source's notes on its parts.
+    #[serde(skip)]
+    pub remarks: Vec<Note>,
 }
 
 pub(super) fn widen(range: &mut [f64; 2], other: [f64; 2]) {
@@ -26,7 +29,14 @@ pub(super) fn widen(range: &mut [f64; 2], other: [f64; 2]) {
 impl Tally {
     pub fn new(design: &Design) -> Self {
         let ranges = vec![[f64::MAX, f64::MIN]; design.inputs().len()];
-        Self { read: 0, empty: 0, incomplete: 0, missing: vec![0; design.field_names().count()], ranges }
+        Self {
+            read: 0,
+            empty: 0,
+            incomplete: 0,
+            missing: vec![0; design.field_names().count()],
+            ranges,
+            remarks: Vec::new(),
+        }
     }
 
     /// Whether this could have come from a pass through `design`.
@@ -39,6 +49,7 @@ impl Tally {
     pub fn add(&mut self, other: &Self) {
         self.read += other.read;
         self.empty += other.empty;
+        self.remarks.extend(other.remarks.iter().take(MOST_REMARKS.saturating_sub(self.remarks.len())).cloned());
         self.incomplete += other.incomplete;
         self.missing.iter_mut().zip(&other.missing).for_each(|(count, more)| *count += more);
         self.ranges.iter_mut().zip(&other.ranges).for_each(|(range, &other)| widen(range, other));
@@ -56,8 +67,12 @@ impl Tally {
         words::list(columns.into_iter().map(|(name, count)| format!("`{name}` ({count})")))
     }
 
-    /// Says which rows were dropped and which cells were filled in.
-    pub fn missing_note(&self, design: &Design) -> Option<Note> {
+    /// Says which rows were passed over or dropped, and which cells were filled in.
+    pub fn notes(&self, design: &Design) -> impl Iterator<Item = Note> + use<> {
+        self.remarks.clone().into_iter().chain(self.missing_note(design))
+    }
+
+    fn missing_note(&self, design: &Design) -> Option<Note> {
         let mut sentences = Vec::new();
         if self.incomplete > 0 {
             sentences.push(format!(
@@ -100,6 +115,9 @@ impl Tally {
         })
     }
 }
+
+/// A folder of files may have the same remark for each.
+const MOST_REMARKS: usize = 10;
 
 const WAY_OUT: &str = "Leave the emptiest columns out of the formula, or pass --on-missing fill.";
 

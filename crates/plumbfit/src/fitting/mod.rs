@@ -224,7 +224,7 @@ impl<'a> Job<'a> {
             .notes()
             .into_iter()
             .chain(design.conversion_notes())
-            .chain(tally.missing_note(design))
+            .chain(tally.notes(design))
             .chain(transformer.coding.notes(design))
             .collect();
         notes.extend(more_notes.into_iter().chain(estimate.notes));

@@ -33,9 +33,7 @@ impl Job<'_> {
         let (design, mut notes) = design.for_new_data(formula, self.options, learned, source, Roles::ALL)?;
         let (rows, tally) = read(source, &design)?;
         notes.extend(
-            tally
-                .missing_note(&design)
-                .map(|note| Note::new(note.kind, format!("In {}: {}", source.name(), note.message))),
+            tally.notes(&design).map(|note| Note::new(note.kind, format!("In {}: {}", source.name(), note.message))),
         );
         Ok(Some(Apart { rows, notes }))
     }

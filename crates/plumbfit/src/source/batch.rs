@@ -3,7 +3,7 @@
 use arrow_array::ArrayRef;
 
 use super::{Labels, Part, Request};
-use crate::{Error, Result, kernel::Columns, words};
+use crate::{Error, Note, Result, kernel::Columns, words};
 
 /// The requested columns of some consecutive rows, as a [`Part`](super::Part) fills them.
 pub struct Batch {
@@ -14,6 +14,8 @@ pub struct Batch {
     pub copies: Vec<ArrayRef>,
     /// How many empty rows the part has passed over.
     pub empty_rows: u64,
+    /// What else the user should know about how the part was read.
+    pub notes: Vec<Note>,
     /// The position of its first row in the source, in a pass that numbers rows.
     pub(crate) first_row: u64,
     capacity: usize,
@@ -28,6 +30,7 @@ impl Batch {
             labels: request.labels.iter().map(|column| Labels::new(column.kind, &request.missing)).collect(),
             copies: Vec::new(),
             empty_rows: 0,
+            notes: Vec::new(),
             first_row: 0,
             spare: Vec::new(),
             capacity: request.block_rows,

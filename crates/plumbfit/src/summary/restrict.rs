@@ -70,7 +70,7 @@ impl Sums {
             tally: Tally {
                 missing,
                 ranges: fields[..part.inputs().len()].iter().map(|&field| tally.ranges[field]).collect(),
-                ..*tally
+                ..tally.clone()
             },
         }
     }
