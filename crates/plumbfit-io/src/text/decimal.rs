@@ -5,78 +5,101 @@ use super::{
     vector::{Bytes, dispatch},
 };
 
-/// Parses one column into `numbers`. The rows of cells that need the general parser are put in `declined`.
-pub fn parse_column(cells: &Cells<'_>, column: usize, point: u8, numbers: &mut [f64], declined: &mut Vec<usize>) {
-    let ends_in_return = || cells.spans(column).next().is_some_and(|span| cells.text[span.end - 1] == b'\r');
-    if cells.has_quotes || ends_in_return() {
-        dispatch!(parse_trimmed(cells, column, point, numbers, declined));
-    } else {
-        dispatch!(parse_bare(cells, column, point, numbers, declined));
+/// The rows of a window whose cells need the general parser. Noting one takes no branch.
+#[derive(Default)]
+pub struct Declined(Vec<u64>);
+
+impl Declined {
+    pub fn reset(&mut self, rows: usize, all: bool) {
+        self.0.clear();
+        self.0
+            .extend((0..rows).step_by(64).map(|first| if all { u64::MAX >> (64 - (rows - first).min(64)) } else { 0 }));
+    }
+
+    #[inline]
+    pub fn for_each(&self, mut visit: impl FnMut(usize)) {
+        for (word, mut bits) in self.0.iter().copied().enumerate() {
+            while bits != 0 {
+                visit(64 * word + bits.trailing_zeros() as usize);
+                bits &= bits - 1;
+            }
+        }
     }
 }
 
-#[inline(always)]
-fn parse_bare(
-    bytes: impl Bytes,
-    cells: &Cells<'_>,
+/// Parses one column into `numbers`, but for the rows that it puts in `declined`.
+pub fn parse_column(cells: &Cells<'_>, column: usize, point: u8, numbers: &mut [f64], declined: &mut Declined) {
+    declined.reset(numbers.len(), false);
+    // A column's cells are nearly always wrapped alike, and one that is not is declined.
+    let wrapping =
+        match cells.spans(column).map(|span| &cells.text[span]).find(|cell| cell.len() > 3).unwrap_or_default() {
+            [b'"', .., b'"', b'\r'] => (true, true),
+            [b'"', ..] => (true, false),
+            [.., b'\r'] => (false, true),
+            _ => (false, false),
+        };
+    let job = Job { cells, column, point, numbers, declined };
+    match wrapping {
+        (false, false) => dispatch!(parse::<false, false>(job)),
+        (false, true) => dispatch!(parse::<false, true>(job)),
+        (true, false) => dispatch!(parse::<true, false>(job)),
+        (true, true) => dispatch!(parse::<true, true>(job)),
+    }
+}
+
+struct Job<'a> {
+    cells: &'a Cells<'a>,
     column: usize,
     point: u8,
-    numbers: &mut [f64],
-    declined: &mut Vec<usize>,
-) {
-    parse::<false>(bytes, cells, column, point, numbers, declined);
+    numbers: &'a mut [f64],
+    declined: &'a mut Declined,
 }
 
 #[inline(always)]
-fn parse_trimmed(
+fn parse<const QUOTES: bool, const RETURN: bool>(
     bytes: impl Bytes,
-    cells: &Cells<'_>,
-    column: usize,
-    point: u8,
-    numbers: &mut [f64],
-    declined: &mut Vec<usize>,
-) {
-    parse::<true>(bytes, cells, column, point, numbers, declined);
-}
-
-#[inline(always)]
-fn parse<const TRIM: bool>(
-    bytes: impl Bytes,
-    cells: &Cells<'_>,
-    column: usize,
-    point: u8,
-    numbers: &mut [f64],
-    declined: &mut Vec<usize>,
+    Job { cells, column, point, numbers, declined }: Job<'_>,
 ) {
     let (text, ends) = (cells.text, cells.ends.get(column..).unwrap_or_default());
-    let ((groups, last_rows), (targets, last_targets)) = (cells.rows.as_chunks::<4>(), numbers.as_chunks_mut::<4>());
-    for (group, (rows, target)) in groups.iter().zip(targets).enumerate() {
-        let failed;
-        (*target, failed) = four::<TRIM>(bytes, text, ends, *rows, point);
-        if failed != 0 {
-            declined.extend((0..4).filter(|lane| failed >> lane & 1 == 1).map(|lane| 4 * group + lane));
+    for ((rows, numbers), declined) in cells.rows.chunks(64).zip(numbers.chunks_mut(64)).zip(&mut declined.0) {
+        let ((groups, last_rows), (targets, last_targets)) = (rows.as_chunks::<4>(), numbers.as_chunks_mut::<4>());
+        let mut failures = 0;
+        for (group, (rows, target)) in groups.iter().zip(targets).enumerate() {
+            let failed;
+            (*target, failed) = four::<QUOTES, RETURN>(bytes, text, ends, *rows, point);
+            failures |= u64::from(failed) << (4 * group);
         }
-    }
-    if let Some(last) = last_rows.len().checked_sub(1) {
-        let (values, failed) =
-            four::<TRIM>(bytes, text, ends, std::array::from_fn(|lane| last_rows[lane.min(last)]), point);
-        last_targets.iter_mut().zip(values).for_each(|(target, value)| *target = value);
-        declined.extend((0..=last).filter(|lane| failed >> lane & 1 == 1).map(|lane| 4 * groups.len() + lane));
+        if let Some(last) = last_rows.len().checked_sub(1) {
+            let (values, failed) =
+                four::<QUOTES, RETURN>(bytes, text, ends, std::array::from_fn(|lane| last_rows[lane.min(last)]), point);
+            last_targets.iter_mut().zip(values).for_each(|(target, value)| *target = value);
+            failures |= u64::from(failed & ((2 << last) - 1)) << (4 * groups.len());
+        }
+        *declined = failures;
     }
 }
 
 #[inline(always)]
-fn four<const TRIM: bool>(bytes: impl Bytes, text: &[u8], ends: &[u32], rows: [u32; 4], point: u8) -> ([f64; 4], u32) {
-    let mut spans = [(0, 0); 4];
-    for (span, row) in spans.iter_mut().zip(rows) {
-        let mut end = ends[row as usize + 1] as usize;
-        let mut start = ends[row as usize] as usize + 1;
-        if TRIM {
-            end -= usize::from(text[end - 1] == b'\r');
-            let quotes = usize::from((text[start] == b'"') & (text[end - 1] == b'"'));
-            (start, end) = (start + quotes, end - quotes);
-        }
-        *span = (end, end.wrapping_sub(start));
+fn four<const QUOTES: bool, const RETURN: bool>(
+    bytes: impl Bytes,
+    text: &[u8],
+    ends: &[u32],
+    rows: [u32; 4],
+    point: u8,
+) -> ([f64; 4], u32) {
+    let (mut spans, mut unwrapped) = ([(0, 0); 4], 0);
+    for (lane, (span, row)) in spans.iter_mut().zip(rows).enumerate() {
+        let (end, start) = (ends[row as usize + 1] as usize, ends[row as usize] as usize + 1);
+        let is_wrapped = match (QUOTES, RETURN) {
+            (false, false) => true,
+            (false, true) => text[end - 1] == b'\r',
+            (true, false) => (text[end - 1] == b'"') & (text[start] == b'"'),
+            (true, true) => (text[end - 2..end] == *b"\"\r") & (text[start] == b'"'),
+        };
+        let end = end - usize::from(QUOTES) - usize::from(RETURN);
+        (*span, unwrapped) =
+            ((end, end.wrapping_sub(start + usize::from(QUOTES))), unwrapped | u32::from(!is_wrapped) << lane);
     }
-    bytes.four_decimals(text, spans, point)
+    let (values, failed) = bytes.four_decimals(text, spans, point);
+    (values, failed | unwrapped)
 }

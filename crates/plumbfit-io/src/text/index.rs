@@ -19,7 +19,6 @@ struct Scanner {
     inside: u64,
     /// 1 if a quote may open at the next word's first byte.
     may_open: u64,
-    has_quotes: bool,
 }
 
 /// The ends of cells and of rows in a word, and whether a line break in it is inside quotes.
@@ -31,7 +30,7 @@ struct Word {
 
 impl Scanner {
     fn new(delimiter: u8) -> Self {
-        Self { delimiter, inside: 0, may_open: 1, has_quotes: false }
+        Self { delimiter, inside: 0, may_open: 1 }
     }
 
     #[inline(always)]
@@ -44,7 +43,6 @@ impl Scanner {
             self.may_open = separators >> 63;
             return Word { separators, line_ends, has_inner_break: false };
         }
-        self.has_quotes = true;
         let mut toggles = quotes;
         let mut inside = running_parity(toggles) ^ self.inside;
         // A quote opens after a separator, or reopens after a closing quote, which is how `""` reads.
@@ -129,7 +127,6 @@ pub struct Index {
     count: usize,
     /// How many of them are line ends.
     pub rows: usize,
-    pub has_quotes: bool,
     pub has_inner_break: bool,
 }
 
@@ -168,8 +165,7 @@ impl Index {
                 (count, rows, at) = (count + found, rows + word.line_ends.count_ones() as usize, at + 64);
                 has_inner_break |= word.has_inner_break;
             }
-            (index.count, index.rows, index.has_quotes, index.has_inner_break) =
-                (count, rows, scanner.has_quotes, has_inner_break);
+            (index.count, index.rows, index.has_inner_break) = (count, rows, has_inner_break);
         }
         self.ends.resize(self.ends.len().max(1), 0);
         self.ends[0] = range.start as u32 - 1;
@@ -201,7 +197,6 @@ pub struct Cells<'a> {
     pub ends: &'a [u32],
     /// For each row, the index in `ends` of the separator before it.
     pub rows: &'a [u32],
-    pub has_quotes: bool,
 }
 
 impl<'a> Cells<'a> {
@@ -213,7 +208,12 @@ impl<'a> Cells<'a> {
     }
 
     pub fn get(&self, row: usize, column: usize) -> Cow<'a, [u8]> {
-        content(&self.text[span(self.ends, self.rows[row] as usize + column)])
+        content(self.raw(row, column))
+    }
+
+    #[inline]
+    pub fn raw(&self, row: usize, column: usize) -> &'a [u8] {
+        &self.text[span(self.ends, self.rows[row] as usize + column)]
     }
 }
 

@@ -44,7 +44,9 @@ pub struct TextPart<'a> {
     window: Vec<u32>,
     /// For each row of the batch, its first byte.
     starts: Vec<u32>,
-    declined: Vec<usize>,
+    declined: decimal::Declined,
+    /// The bytes of the last cell that was missing, which the next is likely to repeat.
+    gap: Vec<u8>,
     note: Option<Note>,
     /// Whether some spelling of a missing value, such as -999, is also a number.
     missing_looks_numeric: bool,
@@ -65,6 +67,7 @@ impl<'a> TextPart<'a> {
             starts,
             declined,
             note: None,
+            gap: Vec::new(),
             missing_looks_numeric,
         }
     }
@@ -169,29 +172,29 @@ impl<'a> TextPart<'a> {
     /// Parses the window into the batch, from its row `first` on.
     fn parse_window(&mut self, batch: &mut Batch, first: usize, copies: &mut [StringBuilder]) -> Result<()> {
         let (plan, rows) = (&*self.plan, self.rows.as_ref().expect("the part is open"));
-        let cells = Cells {
-            text: &rows.buffer.bytes,
-            ends: self.index.ends(),
-            rows: &self.window,
-
-            has_quotes: self.index.has_quotes,
-        };
+        let cells = Cells { text: &rows.buffer.bytes, ends: self.index.ends(), rows: &self.window };
         // The earliest bad cell, so that errors come in the order of the file.
         let mut bad: Option<(usize, usize)> = None;
         for &(slot, column) in &plan.positions.numbers {
             let (numbers, spelling) =
                 (&mut batch.numbers(slot)[first..first + self.window.len()], &plan.spellings[column]);
-            self.declined.clear();
+
             match spelling.bare_point() {
                 Some(point) => decimal::parse_column(&cells, column, point, numbers, &mut self.declined),
-                None => self.declined.extend(0..numbers.len()),
+                None => self.declined.reset(numbers.len(), true),
             }
-            for &row in &self.declined {
-                match spelling.read(&cells.get(row, column), &plan.request.missing) {
+            self.declined.for_each(|row| {
+                let cell = cells.raw(row, column);
+                let is_gap = cell.len() == self.gap.len() && cell.iter().zip(&self.gap).all(|(a, b)| a == b);
+                match if is_gap { Some(f64::NAN) } else { spelling.read(&index::content(cell), &plan.request.missing) }
+                {
                     Some(number) => numbers[row] = number,
                     None => bad = Some(bad.map_or((row, column), |earlier| earlier.min((row, column)))),
                 }
-            }
+                if !is_gap && numbers[row].is_nan() && bad.is_none() {
+                    cell.clone_into(&mut self.gap);
+                }
+            });
             if self.missing_looks_numeric {
                 drop_sentinels(numbers, spelling, plan.request);
             }

@@ -19,10 +19,12 @@ fn fast(cell: &str) -> Option<f64> {
     let text = format!("{}\n{}\n{}", "9.-".repeat(21), cells.join("\n"), "1".repeat(64));
     let mut index = index::Index::default();
     index.build(text.as_bytes(), 64..text.len() - 64, b',', 5, usize::MAX);
-    let cells = index::Cells { text: text.as_bytes(), ends: index.ends(), rows: &[0, 1, 2, 3, 4], has_quotes: false };
-    let (mut numbers, mut declined) = ([0.0; 5], Vec::new());
+    let cells = index::Cells { text: text.as_bytes(), ends: index.ends(), rows: &[0, 1, 2, 3, 4] };
+    let (mut numbers, mut declined) = ([0.0; 5], decimal::Declined::default());
     decimal::parse_column(&cells, 0, b'.', &mut numbers, &mut declined);
-    (!declined.contains(&lane)).then_some(numbers[lane])
+    let mut value = Some(numbers[lane]);
+    declined.for_each(|row| value = value.filter(|_| row != lane));
+    value
 }
 
 #[test]

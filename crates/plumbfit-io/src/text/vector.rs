@@ -54,14 +54,14 @@ pub fn with_avx2<R>(simd: pulp::x86::V3, body: impl FnOnce() -> R) -> R {
 
 /// Calls `function(bytes, arguments...)` with the best [`Bytes`] that the processor has.
 macro_rules! dispatch {
-    ($function:ident($($argument:expr),*)) => {{
+    ($function:ident$(::<$($constant:literal),*>)?($($argument:expr),*)) => {{
         #[cfg(target_arch = "x86_64")]
         let result = match pulp::x86::V3::try_new() {
-            Some(simd) => $crate::text::vector::with_avx2(simd, #[inline(always)] || $function(simd, $($argument),*)),
-            None => $function($crate::text::vector::Plain, $($argument),*),
+            Some(simd) => $crate::text::vector::with_avx2(simd, #[inline(always)] || $function$(::<$($constant),*>)?(simd, $($argument),*)),
+            None => $function$(::<$($constant),*>)?($crate::text::vector::Plain, $($argument),*),
         };
         #[cfg(not(target_arch = "x86_64"))]
-        let result = $function($crate::text::vector::Plain, $($argument),*);
+        let result = $function$(::<$($constant),*>)?($crate::text::vector::Plain, $($argument),*);
         result
     }};
 }

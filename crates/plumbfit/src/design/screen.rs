@@ -59,27 +59,26 @@ impl Block<'_> {
 
     fn drop_rows(&mut self, on_missing: OnMissing, tally: &mut Tally) -> Result<(), Fault> {
         let (design, rows) = (self.design, self.rows);
-        let mut dropped = vec![false; rows];
+        // A row is dropped if its mark is not zero.
+        let (mut dropped, mut filled) = (vec![0.0; rows], vec![0.0; rows]);
         let (in_numbers, in_labels) = tally.missing.split_at_mut(design.inputs().len());
         for (input, count) in in_numbers.iter_mut().enumerate() {
-            let values = self.batch.numbers.column(input, rows);
-            *count += if design.is_filled(input) {
-                values.iter().filter(|value| value.is_nan()).count() as u64
-            } else {
-                mark(&mut dropped, values, f64::is_nan)
-            };
+            *count += kernel::mark_nan(
+                if design.is_filled(input) { &mut filled } else { &mut dropped },
+                self.batch.numbers.column(input, rows),
+            );
         }
         for (labels, count) in self.batch.labels.iter().zip(in_labels) {
             *count += mark(&mut dropped, &labels.codes, |code| code == Labels::MISSING);
         }
-        if let (OnMissing::Error, Some(row)) = (on_missing, dropped.iter().position(|&dropped| dropped)) {
+        if let (OnMissing::Error, Some(row)) = (on_missing, dropped.iter().position(|&mark| mark > 0.0)) {
             let numbers = (0..design.inputs().len()).map(|input| self.batch.numbers.column(input, rows)[row].is_nan());
             let holes = numbers.chain(self.batch.labels.iter().map(|labels| labels.codes[row] == Labels::MISSING));
             let names =
                 words::names(design.field_names().zip(holes).filter_map(|(name, is_hole)| is_hole.then_some(name)));
             return Err(Fault { row, message: format!("the value of {names} is missing (NaN)") });
         }
-        tally.incomplete += dropped.iter().filter(|&&dropped| dropped).count() as u64;
+        tally.incomplete += dropped.iter().filter(|&&mark| mark > 0.0).count() as u64;
         for input in design.weight_inputs() {
             let weights = self.batch.numbers.column(input, rows);
             if let Some(row) = weights.iter().position(|&weight| weight < 0.0) {
@@ -93,8 +92,13 @@ impl Block<'_> {
             mark(&mut dropped, weights, |weight| weight == 0.0);
         }
 
-        self.kept.extend((0..rows).filter(|&row| !dropped[row]));
-        self.rows = self.kept.len();
+        // Each row is written, and the next overwrites it unless it is kept: gaps fall too much at random for a branch.
+        self.kept.resize(rows, 0);
+        self.rows = dropped.iter().enumerate().fold(0, |count, (row, &mark)| {
+            self.kept[count] = row;
+            count + usize::from(mark == 0.0)
+        });
+        self.kept.truncate(self.rows);
         self.batch.pick(&self.kept);
         Ok(())
     }
@@ -152,10 +156,10 @@ impl Block<'_> {
 }
 
 /// Marks the rows whose cell passes `test`, and counts them.
-fn mark<T: Copy>(marks: &mut [bool], cells: &[T], test: impl Fn(T) -> bool) -> u64 {
+fn mark<T: Copy>(marks: &mut [f64], cells: &[T], test: impl Fn(T) -> bool) -> u64 {
     let mut count = 0;
     for (mark, &cell) in marks.iter_mut().zip(cells) {
-        *mark |= test(cell);
+        *mark += f64::from(test(cell));
         count += u64::from(test(cell));
     }
     count

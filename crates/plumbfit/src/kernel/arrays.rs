@@ -168,3 +168,17 @@ kernel! {
         if simd.reduce_min_f64s(lowest) < least { f64::NAN } else { sum.total() }
     }
 }
+
+kernel! {
+    /// Adds 1 to each of `marks` whose value is NaN, and counts those.
+    pub fn mark_nan(simd: S, marks: &mut [f64], values: &[f64]) -> u64 {
+        let (zero, one) = (simd.splat_f64s(0.0), simd.splat_f64s(1.0));
+        let (marks, mut count) = (&mut marks[..values.len()], Lanes(simd, zero));
+        each!(simd, values.len(), |at| {
+            let is_nan = Lanes(simd, simd.select_f64s(simd.equal_f64s(at.read(values).1, at.read(values).1), zero, one));
+            at.write(marks, at.read(marks) + is_nan);
+            count = count + is_nan;
+        });
+        count.total() as u64
+    }
+}
