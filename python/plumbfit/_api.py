@@ -52,7 +52,7 @@ def fit(formula: str, data: Any, **options: Unpack[FitOptions]) -> Fit:
     - `prior_sd`, `noise_sd`, `prior={"area": (mean, sd)}`: without them, the evidence chooses.
     - `folds` (a number or "loo"), `fold_column`, `validation` (a table), `test` (a table, a share or "last:N"), `seed`.
     - `on_missing` ("drop", "error" or "fill"), `missing` (its spellings), `strict` (notes are errors), `threads`.
-    - For files: `delimiter`, `decimal`, `thousands`, `header`, `dates`, `sheet`.
+    - For files: `delimiter`, `decimal`, `thousands`, `header`, `skip`, `dates`, `sheet`.
 
     Each note is issued as a `FitWarning`. Bad data or options raise `ValueError` or `TypeError`.
     """

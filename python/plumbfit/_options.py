@@ -18,7 +18,8 @@ class Common(TypedDict, total=False):
     decimal: str
     thousands: str
     header: bool
-    dates: Literal["dmy", "mdy"]
+    skip: int
+    dates: Literal["dmy", "mdy", "ymd"]
     sheet: str | int
 
 
@@ -66,6 +67,7 @@ class Reading(NamedTuple):
     decimal: str | None = None
     thousands: str | None = None
     header: bool | None = None
+    skip: int | None = None
     dates: str | None = None
     sheet: str | None = None
 

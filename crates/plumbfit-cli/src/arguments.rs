@@ -329,8 +329,11 @@ pub struct Data {
     /// Whether the first row holds names; without one, columns are c1, c2, ...
     #[arg(long, value_name = "yes|no", value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
     header: Option<bool>,
-    /// Whether 01/03/2024 has the day or the month first
-    #[arg(long, value_name = "dmy|mdy")]
+    /// Pass over this many lines before looking for the table
+    #[arg(long, value_name = "LINES")]
+    skip: Option<usize>,
+    /// The order of day, month and year in a date such as 01/03/24
+    #[arg(long, value_name = "dmy|mdy|ymd")]
     dates: Option<DateOrder>,
     /// The worksheet, by name or number
     #[arg(long, value_name = "NAME")]
@@ -353,6 +356,7 @@ impl Data {
             thousands,
             header,
             dates,
+            skip: self.skip.unwrap_or(0),
             sheet: self.sheet.clone(),
             missing: missing.clone(),
         }

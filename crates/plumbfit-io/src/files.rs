@@ -65,13 +65,24 @@ impl Member {
         *self.opened.lock().unwrap_or_else(PoisonError::into_inner) = Some(table);
     }
 
-    fn scan<'a>(&'a self, options: &ReadOptions, request: &'a Request) -> Result<Parts<'a>> {
+    fn scan<'a>(&'a self, stacked: &Schema, options: &ReadOptions, request: &'a Request) -> Result<Parts<'a>> {
         let table = self.open(options)?;
         let constants: Vec<(String, String)> =
             self.found.partitions.iter().filter(|(key, _)| table.schema().find(key).is_err()).cloned().collect();
         let keys: Vec<String> = constants.iter().map(|(key, _)| key.clone()).collect();
         let positions =
             table.schema().positions(request, &keys).map_err(|error| error.at(describe(&self.name, &*table)))?;
+        for &(_, position) in positions.numbers.iter().filter(|&&(_, position)| table.knows_kind(position)) {
+            let Column { name, conversion, .. } = &table.schema().columns()[position];
+            let first = stacked.find(name).map_or(*conversion, |at| stacked.columns()[at].conversion);
+            if first != *conversion {
+                let [here, there] = [*conversion, first].map(|conversion| conversion.unwrap_or("plain numbers"));
+                return Err(Error::data(format!(
+                    "column `{name}` holds {here}, but in the first file {there}. Spell them alike."
+                ))
+                .at(&self.name));
+            }
+        }
         partitions::fill(table.scan(&self.name, request, positions)?, &constants, request, &self.name)
     }
 }
@@ -189,7 +200,9 @@ impl Source for Files {
 
     fn scan<'a>(&'a self, request: &'a Request) -> Result<Parts<'a>> {
         Ok(Box::new(self.members.iter().flat_map(|member| {
-            member.scan(&self.options, request).unwrap_or_else(|error| Box::new(std::iter::once(Err(error))))
+            member
+                .scan(&self.schema, &self.options, request)
+                .unwrap_or_else(|error| Box::new(std::iter::once(Err(error))))
         })))
     }
 }

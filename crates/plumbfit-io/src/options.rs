@@ -9,6 +9,8 @@ pub enum DateOrder {
     DayFirst,
     /// The third of January.
     MonthFirst,
+    /// For years of two digits: 24-03-01.
+    YearFirst,
 }
 
 impl std::str::FromStr for DateOrder {
@@ -18,7 +20,8 @@ impl std::str::FromStr for DateOrder {
         match text {
             "dmy" => Ok(Self::DayFirst),
             "mdy" => Ok(Self::MonthFirst),
-            _ => Err(Error::usage(format!("--dates is dmy or mdy, not {text:?}"))),
+            "ymd" => Ok(Self::YearFirst),
+            _ => Err(Error::usage(format!("--dates is dmy, mdy or ymd, not {text:?}"))),
         }
     }
 }
@@ -34,6 +37,8 @@ pub struct ReadOptions {
     pub thousands: Option<char>,
     /// Whether the first row holds the names. Without one, columns are `c1`, `c2`, ...
     pub header: Option<bool>,
+    /// How many lines to pass over before looking for the table.
+    pub skip: usize,
     /// The order of day and month.
     pub dates: Option<DateOrder>,
     /// The worksheet, by name or by number from 1.

@@ -11,7 +11,7 @@ use crate::{
     input::{Disk, Input},
     limits,
     table::{decode, unreadable},
-    text::{TextTable, write_quoted},
+    text::{TextTable, write_quoted, write_typed},
 };
 
 type Workbook = Sheets<Cursor<bytes::Bytes>>;
@@ -118,9 +118,9 @@ fn spell(value: &Data, text: &mut Vec<u8>) -> std::io::Result<()> {
         {
             Some(moment) if moment.time() == chrono::NaiveTime::MIN => write!(text, "{}", moment.date())?,
             Some(moment) => write!(text, "{moment}")?,
-            None => write!(text, "{}", moment.as_f64())?,
+            None => write_typed(text, &moment.as_f64().to_string()),
         },
-        other => write!(text, "{other}")?,
+        other => write_typed(text, &other.to_string()),
     }
     Ok(())
 }

@@ -36,6 +36,7 @@ pub struct Reading {
     decimal: Option<char>,
     thousands: Option<char>,
     header: Option<bool>,
+    skip: Option<usize>,
     dates: Option<String>,
     sheet: Option<String>,
 }
@@ -82,6 +83,7 @@ impl Reading {
             decimal: self.decimal,
             thousands: self.thousands,
             header: self.header,
+            skip: self.skip.unwrap_or(0),
             dates: self.dates.as_deref().map(str::parse).transpose()?,
             sheet: self.sheet.clone(),
             missing: missing.clone(),

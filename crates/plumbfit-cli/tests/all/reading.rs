@@ -99,6 +99,7 @@ fn an_ambiguous_column_names_the_option_that_settles_it() {
         (';', ["500", "1.000", "1.500", "2.000", "2.500", "3.000"], "--thousands .", 500.0),
         (';', ["1,125", "1,250", "1,375", "1,500", "1,625", "1,750"], "--decimal ,", 0.125),
         (',', ["01/03/2024", "02/03/2024", "03/03/2024", "04/03/2024", "05/03/2024", "06/03/2024"], "--dates dmy", 1.0),
+        (',', ["24-01-15", "24-01-16", "24-01-17", "24-01-18", "24-01-19", "24-01-20"], "--dates ymd", 1.0),
     ] {
         let folder = with_x(delimiter, cells);
         folder.fails("plumb fit 'y ~ x' d.csv", 1, option);
@@ -187,4 +188,42 @@ fn any_format_can_come_through_a_pipe_and_none_is_fitted_cut_off() {
             "cut: the file is cut off",
         );
     }
+}
+
+#[test]
+fn a_point_is_never_silently_taken_for_the_wrong_mark() {
+    let lists = "x,y,codes\n1.125,2,\"1,2\"\n1.375,4,\"2,3\"\n1.625,6,\"1,3\"\n";
+    let days = "x;y;day\n1,125;2;01.03\n1,375;4;02.03\n1,625;6;03.03\n";
+    for (text, option) in
+        [(lists, "--decimal ."), (days, "--decimal ,"), ("x;y\n1.125;2\n1.375;4\n1.625;6\n", "--decimal .")]
+    {
+        let folder = Folder::with(&[("d.csv", text)]);
+        folder.fails("plumb fit 'y ~ x' d.csv", 1, option);
+        assert_close(estimate(&folder.json(&format!("plumb fit 'y ~ x' d.csv {option}")), "x"), 8.0);
+    }
+    let objects =
+        [(1.125, 2), (1.375, 4), (1.625, 6)].map(|(x, y)| format!("{{\"x\":{x},\"y\":{y},\"s\":\"1,5\"}}\n")).concat();
+    assert_close(estimate(&Folder::with(&[("d", &objects)]).json("plumb fit 'y ~ x' d"), "x"), 8.0);
+}
+
+#[test]
+fn odd_first_rows_are_still_data() {
+    for (text, command, rows) in [
+        ("#N/A,1,2\n#N/A,2,3\n1,2,4.2\n2,3,6.1\n5,4,8.9\n", "'c3 ~ c2' d.csv --header no", 5),
+        ("a,1,2,,?\nb,2,3,1,?\nc,2,4.2,1,1\nd,3,6.1,1,1\ne,4,8.9,2,1\nf,5,8.9,2,1\n", "'c3 ~ c2' d.csv --header no", 6),
+        ("id,x,y,\nA,NA,NA,late\nB,2,4.2,\nC,3,6.1,\nD,4,8.2,\n", "'y ~ x' d.csv", 3),
+        ("y\n1,5\n2,5\nNA\n", "'y ~ 1' d.csv", 2),
+        ("y\n1 200\n2 500\n", "'y ~ 1' d.csv", 2),
+        ("Station,North\nSensor,B\nx,y\n1,2\n2,5\n3,5\n", "'y ~ x' d.csv --skip 2", 3),
+    ] {
+        assert_eq!(Folder::with(&[("d.csv", text)]).json(&format!("plumb fit {command}"))["rows"], rows, "{text}");
+    }
+}
+
+#[test]
+fn dashes_and_other_units_are_not_taken_for_numbers_or_levels() {
+    with_x(',', ["-", "-", "-", "-", "1.5", "2.5"]).fails("plumb fit 'y ~ x' d.csv", 1, "--missing");
+    let folder = Folder::with(&[("a.csv", LINE), ("b.csv", "x,y\n10%,1\n20%,2\n")]);
+    folder.fails("plumb fit 'y ~ x' a.csv b.csv", 1, "percentages");
+    folder.fails("plumb fit 'y ~ x' b.csv a.csv", 1, "percentages");
 }

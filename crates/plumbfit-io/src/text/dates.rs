@@ -33,6 +33,7 @@ fn day_number(text: &str, order: DateOrder) -> Option<i32> {
         _ if is_name(a) => (c, a, b),
         DateOrder::DayFirst => (c, b, a),
         DateOrder::MonthFirst => (c, a, b),
+        DateOrder::YearFirst => (a, b, c),
     };
     // Three numbers are a date only with one mark between them, and `1.2.10` is a version.
     let marks = [a.len(), a.len() + b.len() + 1].map(|at| text.as_bytes()[at]);

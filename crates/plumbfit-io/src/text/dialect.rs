@@ -1,6 +1,6 @@
 //! What separates a file's cells and rows.
 
-use plumbfit::{Error, Result};
+use plumbfit::{Error, Result, source::Missing};
 
 use super::{layout::Layout, numbers, sample::Sample};
 use crate::ReadOptions;
@@ -15,7 +15,7 @@ pub struct Dialect {
     pub delimiter: u8,
     /// `\n`, also after `\r`; or `\r` alone.
     pub line_end: u8,
-    /// The bytes and lines that a byte-order mark and a `sep=` line take.
+    /// The bytes and lines that a byte-order mark, a `sep=` line and `--skip` take.
     pub start: usize,
     pub skipped_lines: u64,
 }
@@ -39,12 +39,17 @@ impl Dialect {
         if declared.is_some() {
             text = &text[first_line.len()..];
         }
+        for _ in 0..options.skip {
+            let end = memchr::memchr(line_end, text)
+                .ok_or_else(|| Error::data("--skip passes over all of its first lines"))?;
+            text = &text[end + 1..];
+        }
         let with = |delimiter: u8| Self {
             layout: if delimiter == b' ' { Layout::Aligned } else { Layout::Delimited },
             delimiter: if delimiter == b' ' { b',' } else { delimiter },
             line_end,
             start: head.len() - text.len(),
-            skipped_lines: declared.is_some().into(),
+            skipped_lines: u64::from(declared.is_some()) + options.skip as u64,
         };
         if let Some(delimiter) = options.delimiter.map(|mark| mark as u8).or(declared) {
             return Ok(with(delimiter));
@@ -56,7 +61,7 @@ impl Dialect {
         {
             return Err(Error::data("this is JSON, but not one object to a line. Save it as JSON Lines or CSV."));
         }
-        Ok(best_split(text, line_end, with))
+        Ok(best_split(text, line_end, &options.missing, with))
     }
 
     pub fn unify_line_ends(&self, text: &mut [u8]) {
@@ -81,6 +86,11 @@ impl Dialect {
             && !(row.contains(&b'"') && has_cell())
     }
 
+    /// The decimal mark that goes with the separator.
+    pub fn usual_point(&self) -> Option<char> {
+        if self.delimiter == b';' { Some(',') } else { (!self.allows_commas()).then_some('.') }
+    }
+
     /// Whether a bare cell can hold a comma.
     pub fn allows_commas(&self) -> bool {
         self.delimiter != b',' || self.layout == Layout::Aligned
@@ -88,7 +98,7 @@ impl Dialect {
 }
 
 /// Tries each delimiter on the first lines. The best makes rows of one width, and cells that are numbers.
-fn best_split(text: &[u8], line_end: u8, with: impl Fn(u8) -> Dialect) -> Dialect {
+fn best_split(text: &[u8], line_end: u8, missing: &Missing, with: impl Fn(u8) -> Dialect) -> Dialect {
     const LINES: usize = 200;
     const JUDGED_CELLS: usize = 400;
     let end = memchr::memchr_iter(line_end, text).nth(LINES).map_or(text.len(), |end| end + 1);
@@ -127,7 +137,8 @@ fn best_split(text: &[u8], line_end: u8, with: impl Fn(u8) -> Dialect) -> Dialec
         .filter_map(|&delimiter| judge(delimiter));
     match scores.max_by(|a, b| a.1.total_cmp(&b.1)) {
         Some((delimiter, _))
-            if delimiter != b',' || !is_one_column_of_numbers(&Sample::new(text, &with(NO_DELIMITER), true)) =>
+            if !b", ".contains(&delimiter)
+                || !is_one_column_of_numbers(&Sample::new(text, &with(NO_DELIMITER), true), delimiter, missing) =>
         {
             with(delimiter)
         }
@@ -135,9 +146,9 @@ fn best_split(text: &[u8], line_end: u8, with: impl Fn(u8) -> Dialect) -> Dialec
     }
 }
 
-/// One name above cells such as `2,5`.
-fn is_one_column_of_numbers(sample: &Sample) -> bool {
+/// One name above cells such as `2,5` or `1 200`.
+fn is_one_column_of_numbers(sample: &Sample, mark: u8, missing: &Missing) -> bool {
     let mut cells = sample.rows(0).flatten();
-    cells.next().is_some_and(|name| !name.iter().any(|byte| b",#".contains(byte)) && !numbers::is_number(&name))
-        && cells.all(|cell| numbers::is_number(&cell))
+    cells.next().is_some_and(|name| !name.iter().any(|byte| [mark, b'#'].contains(byte)) && !numbers::is_number(&name))
+        && cells.all(|cell| numbers::is_number(&cell) || missing.matches(&cell))
 }

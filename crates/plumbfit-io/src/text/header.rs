@@ -62,6 +62,14 @@ impl Header {
             (None, Some(top)) => (top, options.header.unwrap_or_else(|| judge.counts_its_columns(top))),
             (None, None) => (0, options.header != Some(false)),
         };
+        let top = if is_present {
+            top
+        } else {
+            sample.lines[..top]
+                .iter()
+                .position(|&line| judge.is_full_row(line) && !judge.is_comment(line))
+                .unwrap_or(top)
+        };
         let line = sample.lines[top];
         let mut header = if is_present {
             at(judge.names(top), true, top + 1, line.end)
@@ -72,6 +80,7 @@ impl Header {
         };
         let has_number = |&&line: &&Line| {
             !judge.is_comment(line) && sample.cells(line).take(1).any(|cell| numbers::is_number(&cell))
+                || !is_present && judge.is_full_row(line)
         };
         header.doubtful_lines = sample.lines[..top]
             .iter()
@@ -118,6 +127,20 @@ impl<'a> Judge<'a> {
 
     fn is_comment(&self, line: Line) -> bool {
         self.sample.first_byte(line) == Some(b'#')
+            && !self.sample.cells(line).take(1).any(|cell| self.options.missing.matches(&cell))
+    }
+
+    /// Whether a row is as wide as the table and has a number past its first cell, as no title does.
+    fn is_full_row(&self, line: Line) -> bool {
+        line.width() == self.width && self.sample.cells(line).skip(1).any(|cell| numbers::is_number(&cell))
+    }
+
+    /// Whether a row has a name, and nothing else, over every column of values.
+    fn heads_values(&self, line: Line) -> bool {
+        line.width() == self.width
+            && self.typed.contains(&true)
+            && self.names_only(line)
+            && self.sample.cells(line).zip(&self.typed).all(|(cell, typed)| !typed || !cell.is_empty())
     }
 
     /// The cells up to the last that is not empty.
@@ -161,8 +184,11 @@ impl<'a> Judge<'a> {
                             && earlier.end < line.start
                             && self.names_only(line))
             };
-            if best.is_none_or(|(earlier, most)| names(line) > most || names(line) == most && wins_tie(lines[earlier]))
-            {
+            // A first row of data may have a remark in a column without a name.
+            let is_below = |earlier: Line| self.heads_values(earlier) && !self.names_only(line);
+            if best.is_none_or(|(earlier, most)| {
+                !is_below(lines[earlier]) && (names(line) > most || names(line) == most && wins_tie(lines[earlier]))
+            }) {
                 best = Some((index, names(line)));
             }
         }

@@ -71,6 +71,16 @@ pub fn write_quoted(text: &mut Vec<u8>, cell: &[u8]) {
     text.push(b'"');
 }
 
+/// Appends a value that its format declares. A number such as `1.234` gets a fourth decimal, so
+/// that its point is never taken for a thousands mark.
+pub fn write_typed(text: &mut Vec<u8>, value: &str) {
+    text.extend(value.as_bytes());
+    if matches!(value.trim_start_matches('-').as_bytes(), [b'1'..=b'9', middle @ .., b'.', _, b'0'..=b'9', _] if middle.len() < 3 && !value.contains(['e', 'E']))
+    {
+        text.push(b'0');
+    }
+}
+
 fn write_aligned(text: &mut Vec<u8>, line: &[u8]) {
     let mut rest = line.trim_ascii();
     while !rest.is_empty() {
@@ -116,7 +126,7 @@ fn write_object(text: &mut Vec<u8>, line: &[u8], keys: &IndexSet<String>) -> ser
                 write_quoted(text, serde_json::from_str::<String>(string)?.replace('\n', " ").as_bytes())
             }
             nested if nested.starts_with(['[', '{']) => write_quoted(text, nested.as_bytes()),
-            plain => text.extend(plain.as_bytes()),
+            plain => write_typed(text, plain),
         }
     }
     Ok(())

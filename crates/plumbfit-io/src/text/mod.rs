@@ -25,7 +25,7 @@ use std::{io::Read, sync::Arc};
 
 use dialect::Dialect;
 use header::Header;
-pub use layout::write_quoted;
+pub use layout::{write_quoted, write_typed};
 use plumbfit::{
     Error, Note, Result,
     source::{Column, Missing, Part, Parts, Positions, Request, Schema},
@@ -59,7 +59,7 @@ pub struct TextTable {
 
 impl TextTable {
     pub fn open(mut input: Input, name: &str, options: &ReadOptions) -> Result<Self> {
-        let (head, is_whole) = read_head(&mut input, name)?;
+        let (head, is_whole) = read_head(&mut input, name, options.skip)?;
         let dialect = Dialect::sniff(&head, options).map_err(|error| error.at(name))?;
         let sample = Sample::new(&head[dialect.start..], &dialect, is_whole);
         let header = Header::find(&sample, &dialect, options).map_err(|error| error.at(name))?;
@@ -70,7 +70,7 @@ impl TextTable {
             look_further(&mut input, &dialect, &header, options, &mut evidence)
                 .map_err(|error| unreadable(name, &error))?;
         }
-        let spellings = spelling::decide(&evidence, options);
+        let spellings = spelling::decide(&evidence, dialect.usual_point(), options);
         let column = |((name, evidence), spelling): ((&String, &Evidence), &Spelling)| Column {
             name: name.clone(),
             kind: evidence.kind(),
@@ -94,14 +94,19 @@ impl TextTable {
 }
 
 /// The first lines, and whether they are all.
-fn read_head(input: &mut Input, name: &str) -> Result<(Vec<u8>, bool)> {
+fn read_head(input: &mut Input, name: &str, skip: usize) -> Result<(Vec<u8>, bool)> {
     let mut len = HEAD_BYTES;
     loop {
         let head = input.peek(len).map_err(|error| unreadable(name, &error))?;
         if head[..head.len().min(HEAD_BYTES)].contains(&0) {
             return Err(Error::data("this is not a table in a known format. Save it as CSV (UTF-8), Parquet, Arrow, Excel or JSON Lines; gzip and zstd are undone.").at(name));
         }
-        let lines = [b'\n', b'\r'].map(|end| memchr::memchr_iter(end, &head).count()).into_iter().max().unwrap_or(0);
+        let lines = [b'\n', b'\r']
+            .map(|end| memchr::memchr_iter(end, &head).count())
+            .into_iter()
+            .max()
+            .unwrap_or(0)
+            .saturating_sub(skip);
         if head.len() < len
             || lines >= HEAD_LINES
             || (lines >= 3 && len >= 4 << 20)
@@ -215,7 +220,7 @@ pub fn column_of<'a>(name: &str, cells: impl Iterator<Item = &'a str>, missing: 
     Column {
         name: name.to_owned(),
         kind: evidence[0].kind(),
-        conversion: spelling::decide(&evidence, &options)[0].conversion(),
+        conversion: spelling::decide(&evidence, None, &options)[0].conversion(),
     }
 }
 
@@ -224,5 +229,5 @@ pub fn number_of(cell: &str, missing: &Missing) -> Option<f64> {
     let (mut evidence, options) =
         ([Evidence::default()], ReadOptions { missing: missing.clone(), ..ReadOptions::default() });
     spelling::observe(&mut evidence, [cell.as_bytes()].into_iter(), &options, |_| true);
-    spelling::decide(&evidence, &options)[0].read(cell.as_bytes(), missing)
+    spelling::decide(&evidence, None, &options)[0].read(cell.as_bytes(), missing)
 }

@@ -115,6 +115,8 @@ pub struct Evidence {
     booleans: usize,
     dates: usize,
     others: usize,
+    /// Those of the others that are one sign, such as the dash of an empty cell in accounts.
+    placeholders: usize,
     /// Whole numbers with a leading zero, and numbers that are not bare digits.
     codes: usize,
     measures: usize,
@@ -125,12 +127,17 @@ pub struct Evidence {
     grouped: [bool; 2],
     /// A cell such as `1,200`, and one such as `1.200`, that read differently under each.
     two_way: [Option<String>; 2],
+    /// Whether such a cell with a point ends in 0, which a writer that drops `.000` from whole numbers would not keep.
+    has_idle_zero: bool,
     has_whole_number: bool,
     sign: Option<Sign>,
     /// Dates that read only with the day first, and only with the month first; and one that reads both ways.
     only_day_first: usize,
     only_month_first: usize,
     two_way_date: Option<String>,
+    /// A date such as `24-01-15`, and whether another date cannot begin with its year.
+    short_date: Option<String>,
+    rules_out_year_first: bool,
 }
 
 /// Adds a row's cells to the evidence of the `wanted` columns.
@@ -163,8 +170,18 @@ impl Evidence {
         } else {
             let (day_first, month_first) =
                 (dates::days(cell, DateOrder::DayFirst), dates::days(cell, DateOrder::MonthFirst));
+            let year_first = dates::days(cell, DateOrder::YearFirst);
+            if year_first.is_none() {
+                self.rules_out_year_first |= day_first.or(month_first).is_some();
+            } else if year_first != day_first && cell.get(2) == Some(&b'-') {
+                remember(&mut self.short_date, cell);
+            }
             match (day_first, month_first) {
-                (None, None) => return self.others += 1,
+                (None, None) if year_first.is_none() => {
+                    self.placeholders +=
+                        usize::from(["-", "–", "—", ".", "..", "?"].iter().any(|sign| sign.as_bytes() == cell));
+                    return self.others += 1;
+                }
                 (Some(_), None) => self.only_day_first += 1,
                 (None, Some(_)) => self.only_month_first += 1,
                 _ if day_first != month_first => remember(&mut self.two_way_date, cell),
@@ -191,11 +208,10 @@ impl Evidence {
             [Some(_), None] => self.only_point += 1,
             [None, Some(_)] => self.only_comma += 1,
             [Some(point), Some(comma)] if point.value == comma.value => self.has_whole_number = true,
-            // A writer that drops `.000` from whole numbers would not keep the last zero of `1.200`.
-            [Some(point), _] if point.is_grouped || formatted.digits.ends_with('0') => {
-                remember(&mut self.two_way[usize::from(!point.is_grouped)], cell)
+            [Some(point), _] => {
+                self.has_idle_zero |= formatted.digits.ends_with('0');
+                remember(&mut self.two_way[usize::from(!point.is_grouped)], cell);
             }
-            _ => {}
         }
         for (grouped, reading) in self.grouped.iter_mut().zip(readings) {
             *grouped |= reading.is_some_and(|reading| reading.is_grouped);
@@ -209,7 +225,7 @@ impl Evidence {
     }
 
     fn is_text(&self) -> bool {
-        self.others > self.numbers + self.booleans + self.dates
+        self.others - if self.measures > 0 { self.placeholders } else { 0 } > self.numbers + self.booleans + self.dates
     }
 
     fn is_numbers(&self) -> bool {
@@ -230,12 +246,17 @@ impl Evidence {
         (self.only_point + self.only_comma > 0).then_some(if self.only_comma > self.only_point { ',' } else { '.' })
     }
 
-    fn spelling(&self, file_point: Option<char>, options: &ReadOptions) -> Spelling {
+    fn spelling(&self, file_point: Option<char>, usual_point: Option<char>, options: &ReadOptions) -> Spelling {
         if !self.is_text() && !self.is_numbers() {
             return if self.booleans > self.dates { Spelling::Boolean } else { self.date_spelling(options) };
         }
-        let point = stated_point(options).or(self.point()).or(file_point);
-        let two_way = self.two_way[0].as_ref().or(self.two_way[1].as_ref().filter(|_| self.has_whole_number));
+        // Other columns may be lists or days, so they alone cannot make the usual decimal mark a thousands mark.
+        let is_contested = usual_point.is_some_and(|usual| {
+            self.two_way[usize::from(usual == '.')].is_some() && file_point.is_some_and(|point| point != usual)
+        });
+        let point = stated_point(options).or(self.point()).or(file_point.filter(|_| !is_contested));
+        let doubts_points = is_contested || usual_point == Some(',') || self.has_whole_number && self.has_idle_zero;
+        let two_way = self.two_way[0].as_ref().or(self.two_way[1].as_ref().filter(|_| doubts_points));
         if let (None, Some(cell)) = (point, two_way) {
             let mark = if cell.contains(',') { ',' } else { '.' };
             return Spelling::Unclear(format!(
@@ -243,7 +264,7 @@ impl Evidence {
                 words::quoted(cell)
             ));
         }
-        let point = point.unwrap_or('.');
+        let point = point.or(usual_point).unwrap_or('.');
         Spelling::Number {
             point,
             is_grouped: options.thousands.is_some() || self.grouped[usize::from(point == ',')],
@@ -254,6 +275,10 @@ impl Evidence {
     fn date_spelling(&self, options: &ReadOptions) -> Spelling {
         match (options.dates, &self.two_way_date) {
             (Some(order), _) => Spelling::Date(order),
+            _ if self.short_date.is_some() && !self.rules_out_year_first => Spelling::Unclear(format!(
+                "has dates such as {}, which could begin or end with the year. Pass --dates ymd, dmy or mdy.",
+                words::quoted(self.short_date.as_deref().unwrap_or_default())
+            )),
             _ if self.only_month_first > self.only_day_first => Spelling::Date(DateOrder::MonthFirst),
             (None, Some(cell)) if self.only_day_first == 0 => Spelling::Unclear(format!(
                 "has dates such as {}, whose day and month cannot be told apart. Pass --dates dmy or --dates mdy.",
@@ -278,9 +303,9 @@ fn file_point(evidence: &[Evidence]) -> Option<char> {
     points.next().filter(|&first| points.all(|point| point == first))
 }
 
-pub fn decide(evidence: &[Evidence], options: &ReadOptions) -> Vec<Spelling> {
+pub fn decide(evidence: &[Evidence], usual_point: Option<char>, options: &ReadOptions) -> Vec<Spelling> {
     let file_point = file_point(evidence);
-    evidence.iter().map(|column| column.spelling(file_point, options)).collect()
+    evidence.iter().map(|column| column.spelling(file_point, usual_point, options)).collect()
 }
 
 /// The columns for which more cells could change the decision.
@@ -291,5 +316,5 @@ pub fn in_doubt(evidence: &[Evidence], dialect: &Dialect, options: &ReadOptions)
     let is_doubtful = |(column, spelling): (&Evidence, Spelling)| {
         !column.has_cells() || matches!(spelling, Spelling::Unclear(_)) || lacks_point && column.is_numbers()
     };
-    evidence.iter().zip(decide(evidence, options)).map(is_doubtful).collect()
+    evidence.iter().zip(decide(evidence, dialect.usual_point(), options)).map(is_doubtful).collect()
 }

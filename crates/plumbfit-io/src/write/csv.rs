@@ -57,7 +57,8 @@ pub fn rows(batch: &RecordBatch) -> Result<Vec<u8>, ArrowError> {
 }
 
 fn write_text(text: &mut Vec<u8>, cell: &str) {
-    let is_number = || cell.replacen(',', ".", 1).parse::<f64>().is_ok_and(f64::is_finite);
+    let is_number =
+        || cell.strip_suffix('%').unwrap_or(cell).replacen(',', ".", 1).parse::<f64>().is_ok_and(f64::is_finite);
     if cell.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r']) && !is_number() {
         // A spreadsheet would run it as a formula.
         write_quoted(text, format!("'{cell}").as_bytes());
