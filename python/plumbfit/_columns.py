@@ -60,7 +60,7 @@ def convert(name: str, column: Any) -> Numbers | Levels:
     if values.dtype.kind in "fiub":
         return Numbers([name], floats(values)[:, None])
     if values.dtype.kind in "Mm":
-        since = values.astype("M8[us]") - np.datetime64(0, "us") if values.dtype.kind == "M" else values
+        since = values - np.datetime64(0, "s") if values.dtype.kind == "M" else values
         return Numbers([name], (since / np.timedelta64(1, "D"))[:, None], values.dtype.kind == "M")
     if values.dtype.kind in "OUST":
         return _from_objects(name, values.tolist())

@@ -48,6 +48,8 @@ class Validator:
                 (indices[training], indices[test]) for training, test in splitter.split(problem.x, problem.y, groups)
             ]
             folds = _as_folds(splits, rows) if len(splits) <= self._MOST_FOLDS else None
+        if folds is not None and problem.weights is not None and len(np.unique(folds[problem.weights > 0])) == 1:
+            raise ValueError("sample_weight is zero in all folds but one")
         self.whole = _native.Prepared(problem.arrays(folds))
         self._problem, self._splits = problem, splits if folds is None else None
 
@@ -60,5 +62,6 @@ class Validator:
             folds = self.whole.held_out(penalties, l1_ratio, positive)
         else:
             folds = [self._apart(*split).held_out(penalties, l1_ratio, positive)[0] for split in self._splits]
+        folds = [fold for fold in folds if fold[0] > 0]
         weights, variations, squares = (np.array(column) for column in zip(*folds, strict=True))
         return Errors(weights, variations, squares.reshape(len(folds), -1, len(penalties)))

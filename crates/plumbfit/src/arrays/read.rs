@@ -69,7 +69,7 @@ impl<'a> Arrays<'a> {
         }
         match self.weights.map(kernel::finite_range) {
             None => Ok(()),
-            Some(Some([_, greatest])) if greatest == 0.0 => Err(Error::data("every row has a weight of zero")),
+            Some(Some([_, 0.0])) => Err(Error::data("every row has a weight of zero")),
             Some(Some([least, greatest])) if least >= 0.0 => check_weights(greatest),
             Some(_) => Err(Error::data("weights must be finite, and cannot be negative")),
         }

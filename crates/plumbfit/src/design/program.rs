@@ -73,7 +73,8 @@ impl Program {
     }
 
     pub fn step(&mut self, step: Step) -> Value {
-        let is_single = step.operands().into_iter().any(|operand| self.is_single(operand));
+        let is_square = matches!(step, Step::Binary(Operator::Multiply, a, b) if a == b);
+        let is_single = !is_square && step.operands().into_iter().any(|operand| self.is_single(operand));
         Value::Step(self.steps.insert_full(step, is_single).0)
     }
 
@@ -144,9 +145,13 @@ impl Program {
         matches!(value, Value::Step(index) if matches!(self.steps.get_index(index), Some((Step::IsMissing(_), _))))
     }
 
+    /// Whether `value` has the rounding of `f32`. A column and its powers are rounded alike, so it does not count for them.
     pub fn is_single(&self, value: Value) -> bool {
         match value {
-            Value::Input(index) => self.inputs[index].kind == Kind::Single,
+            Value::Input(index) => {
+                self.inputs[index].kind == Kind::Single
+                    && !self.steps.contains_key(&Step::Binary(Operator::Multiply, value, value))
+            }
             Value::Step(index) => self.steps[index],
         }
     }

@@ -102,6 +102,7 @@ impl Job<'_> {
                 }
                 with_error(ols::estimate(design, &total, coding, &products, solution, options, control)?, error)?
             }
+            _ if !design.families.is_empty() && !problem.survives_rounding(control)? => return Ok(None),
             Method::Bayes => {
                 let (estimate, prior) = bayes::from_sums(&problem, coding, total.log_weights, options, control)?;
                 with_error(estimate, held_out(&problem, &prior)?.unwrap_or(f64::NAN))?

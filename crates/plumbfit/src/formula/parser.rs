@@ -123,7 +123,7 @@ impl<'a> Parser<'a> {
         self.operators = 0;
         let value = parse(self)?;
         let mut tokens = &self.tokens[first..self.next];
-        if let [(Token::Name("I"), _), _, inside @ .., _] = tokens
+        if let [(Token::Name("I"), _), (Token::Symbol("("), _), inside @ .., (Token::Symbol(")"), _)] = tokens
             && Self::is_balanced(inside)
         {
             tokens = inside;

@@ -117,9 +117,7 @@ fn peak(
     let [noise, prior] = variances(options);
     let given = |noise: Option<f64>| {
         let (reduced, determinant) = integrate_out(products, informed, &others, noise.unwrap_or(1.0));
-        // The exact eigenvalues of many columns take long, and matter only where the fit is nearly perfect.
-        let mut spectrum =
-            Spectrum::new(&reduced, &scales, if others.len() > 300 { f64::INFINITY } else { 0.0 }, control)?;
+        let mut spectrum = Spectrum::new(&reduced, &scales, 0.0, control)?;
         if spectrum.rest[0] < 1e-8 * reduced.square(reduced.size) {
             spectrum = Spectrum::exact(&reduced, &scales, control)?;
         }

@@ -30,6 +30,11 @@ pub struct Dual {
 }
 
 impl Dual {
+    /// Whether the rounding of the longest column's products leaves those of the others some digits.
+    pub fn can_resolve(view: &View<'_>) -> bool {
+        view.imbalance() < 1e8 * view.squares.len() as f64
+    }
+
     pub fn new(view: &View<'_>, control: Control<'_>) -> Result<Self> {
         let rows: Vec<usize> = (0..view.weights.len()).filter(|&row| view.weights[row] > 0.0).collect();
         let (count, roots) = (rows.len(), rows.iter().map(|&row| view.weights[row].sqrt()).collect::<Vec<_>>());
@@ -39,6 +44,11 @@ impl Dual {
                 limits::WIDE_ROWS
             );
             return Err(Error::data(message));
+        }
+        if !Self::can_resolve(view) {
+            return Err(Error::data(
+                "with this many columns, leave-one-out and Bayes need them in like units. Standardise them.",
+            ));
         }
         let all = row_products(view, control)?;
         let mut products = Mat::from_fn(count, count, |i, j| roots[i] * roots[j] * all[(rows[i], rows[j])]);

@@ -63,6 +63,18 @@ impl Summed {
         fold.map_or(&self.total, |fold| &self.folds[fold])
     }
 
+    /// As [`Solution::survives_rounding`], for any penalty. A slight one on the columns of levels
+    /// stands in for their reference.
+    pub fn survives_rounding(&self, control: Control<'_>) -> Result<bool> {
+        let is_rounded = |column: usize| self.total.rounded[column] > 0.0;
+        if (0..self.total.size).all(is_rounded) || self.total.rounded.iter().all(|&rounded| rounded == 0.0) {
+            return Ok(true);
+        }
+        let slight = |column: usize| if is_rounded(column) { 0.0 } else { 1e-5 * self.total.square(column) };
+        let products = self.total.clone().penalized(&(0..self.total.size).map(slight).collect::<Vec<_>>(), &[]);
+        Ok(Solution::new(&products, control)?.survives_rounding(&products))
+    }
+
     /// Each fold's squared error under a fixed prior, or none; unless the fast kernel's rounding could matter.
     pub fn held_out_under(&self, prior: &Shrinkage, control: Control<'_>) -> Result<Option<Vec<f64>>> {
         let errors = control.map(self.folds.len(), self.size().pow(3), |fold| {

@@ -48,6 +48,13 @@ impl<'a> View<'a> {
         self.wide.intercept == Intercept::Free
     }
 
+    /// The greatest of the columns' sums of squares over a typical one.
+    pub fn imbalance(&self) -> f64 {
+        let mut squares: Vec<f64> = self.squares.iter().copied().filter(|&square| square > 0.0).collect();
+        squares.sort_unstable_by(f64::total_cmp);
+        squares.last().map_or(1.0, |greatest| greatest / squares[(squares.len() - 1) / 2])
+    }
+
     fn mean(&self, values: &[f64]) -> f64 {
         if self.is_centred() { dot(values, &self.weights) / self.weight } else { 0.0 }
     }
@@ -111,12 +118,17 @@ impl<'a> View<'a> {
         control: Control<'_>,
     ) -> Result<bool> {
         const MOST_STEPS: usize = 10_000;
-        // Scaling each column speeds it up, but without a penalty would end at a solution that is not the shortest.
+        // Without a penalty, scaling the columns ends at a solution that is not the shortest. So it waits until needed.
+        let scales = penalty > 0.0 || self.imbalance() > 1e6;
         let eased = |descent: &[f64]| {
             descent
                 .iter()
                 .zip(&self.squares)
-                .map(|(slope, square)| if penalty > 0.0 { slope / (square + penalty) } else { *slope })
+                .map(
+                    |(slope, square)| {
+                        if scales && square + penalty > 0.0 { slope / (square + penalty) } else { *slope }
+                    },
+                )
                 .collect::<Vec<_>>()
         };
         let mut errors = self.errors(response, slopes);
@@ -134,7 +146,9 @@ impl<'a> View<'a> {
                 .zip(&eased)
                 .for_each(|(direction, eased)| *direction = eased + steepness / last * *direction);
             let change = self.subtract(vec![0.0; errors.len()], &direction);
-            let step = steepness / (dot(&self.weighted(&change), &change) + penalty * dot(&direction, &direction));
+            // The exact minimum along the direction, so that rounding cannot make it diverge.
+            let step = dot(&descent, &direction)
+                / (dot(&self.weighted(&change), &change) + penalty * dot(&direction, &direction));
             kernel::add_scaled_rounded(slopes, step, &direction);
             kernel::add_scaled_rounded(&mut errors, step, &change);
             last = steepness;

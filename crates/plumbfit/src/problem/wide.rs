@@ -233,7 +233,9 @@ impl Problem for Wide {
         visit: Visit<'_>,
     ) -> Result<()> {
         let view = View::new(self, without);
-        let has_dual = (without.is_none() || self.is_apart()) && (self.prefers_dual() || self.dual.get().is_some());
+        let has_dual = (without.is_none() || self.is_apart())
+            && (self.prefers_dual() || self.dual.get().is_some())
+            && Dual::can_resolve(&view);
         for response in 0..self.responses() {
             let mut descent = (!rule.is_smooth(lambdas)).then(|| Descent::new(view.residuals(response)));
             let mut slopes = vec![0.0; self.size()];
@@ -255,6 +257,7 @@ impl Problem for Wide {
     fn held_out(&self, rule: Rule, lambdas: &[f64], control: Control<'_>) -> Result<Vec<Vec<f64>>> {
         if !(rule.is_smooth(lambdas) && self.prefers_dual() && lambdas.iter().all(|&lambda| lambda > 0.0))
             || self.is_apart()
+            || !Dual::can_resolve(&View::new(self, None))
         {
             return super::refit_each_fold(self, rule, lambdas, control);
         }

@@ -17,6 +17,9 @@ const TOLERANCE: f64 = 1e-14;
 /// The same for `f32`, whose rounding is at most 6e-8.
 const SINGLE_TOLERANCE: f64 = 1e-7;
 
+/// The same for the rounding of double-double sums, which is all that can hide a penalty.
+const PENALIZED_TOLERANCE: f64 = 1e-15;
+
 /// The part that the intercept plays in a solution.
 #[derive(Debug, Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -55,6 +58,8 @@ pub struct Products {
     pub rounded: Vec<f64>,
     /// Whether each column is an indicator: of a level, or of a missing value.
     pub is_indicator: Vec<bool>,
+    /// Whether every column has a penalty, so that none depends on the others.
+    is_penalized: bool,
 }
 
 impl Products {
@@ -112,7 +117,17 @@ impl Products {
             .iter()
             .map(|numeric| numeric.is_none_or(|numeric| design.is_indicator(numeric.value)))
             .collect();
-        Ok(Self { size, intercept: Intercept::Free, gram, means, weight, slack, rounded, is_indicator })
+        Ok(Self {
+            size,
+            intercept: Intercept::Free,
+            gram,
+            means,
+            weight,
+            slack,
+            rounded,
+            is_indicator,
+            is_penalized: false,
+        })
     }
 
     /// Adds `factor` times the outer product of `vector`.
@@ -159,6 +174,7 @@ impl Products {
 
     /// The equations whose solution minimises RSS + Σ precisionⱼ·βⱼ² − 2 Σ pullⱼ·βⱼ. Without `pulls`, all are zero.
     pub fn penalized(mut self, precisions: &[f64], pulls: &[f64]) -> Self {
+        self.is_penalized = !precisions.is_empty() && precisions.iter().all(|&precision| precision > 0.0);
         for (column, &precision) in precisions.iter().enumerate() {
             self.gram.set(column, column, self.gram.get(column, column) + Double::from(precision));
         }
@@ -207,6 +223,10 @@ impl Products {
     /// The length of residual that the inputs' rounding alone could leave, when `column` is
     /// regressed on the first of `others` with these `slopes`.
     pub fn rounding(&self, column: usize, others: &[usize], slopes: &[f64]) -> f64 {
+        if self.is_penalized && column < self.size {
+            let parts = others.iter().zip(slopes).map(|(&other, slope)| slope.abs() * self.square(other).sqrt());
+            return PENALIZED_TOLERANCE * (self.square(column).sqrt() + parts.sum::<f64>());
+        }
         let (mut rounding, mut intercept) = (self.slack[column], self.means.hi[column]);
         for (&other, slope) in others.iter().zip(slopes) {
             rounding += slope.abs() * self.slack[other];

@@ -38,8 +38,19 @@ impl Spectrum {
                 .self_adjoint_eigen(Side::Lower)
                 .map_err(failed)?;
             let (all, greatest) = (eigen.S().column_vector(), eigen.S()[size - 1]);
-            if all[0] + least_penalty > 1e-8 * greatest {
-                let first = all.iter().take_while(|&&value| value <= 1e-14 * greatest).count();
+            let below = |share: f64| all.iter().take_while(|&&value| value <= share * greatest).count();
+            // The levels of a factor add up to a constant, which is no reason to take the slow way.
+            let is_zero = |i: usize| {
+                let direction = Doubles::from((0..size).map(|j| eigen.U()[(j, i)] * factors[j]).collect::<Vec<_>>());
+                let parts: f64 = (0..size).map(|j| direction.hi[j].powi(2) * products.square(j)).sum();
+                products.gram.quadratic(direction.all()).0 <= 1e-22 * parts
+            };
+            let first = if all[0] + least_penalty > 1e-8 * greatest {
+                Some(below(1e-14))
+            } else {
+                Some(below(1e-8)).filter(|&small| small <= size / 10 && (0..small).all(is_zero))
+            };
+            if let Some(first) = first {
                 let values: Vec<f64> = all.iter().skip(first).copied().collect();
                 let directions = Mat::from_fn(size, size - first, |j, i| eigen.U()[(j, first + i)] * factors[j]);
                 let across = directions.transpose()

@@ -41,8 +41,8 @@ fn splines_continue_as_straight_lines_with_the_slope_at_their_ends() {
         for (end, outward) in [(1.0, -1.0), (64.0, 1.0)] {
             let rows =
                 columns_at(formula, &SQUARES, &[end - outward * 1e-6, end, end + outward * 10.0, end + outward * 1e3]);
-            for column in 0..rows[0].len() {
-                let [inside, edge, near, far] = [0, 1, 2, 3].map(|row| rows[row][column]);
+            for [inside, edge, near, far] in (0..rows[0].len()).map(|column| [0, 1, 2, 3].map(|row| rows[row][column]))
+            {
                 assert!(
                     ((far - edge) / 1e3 - (near - edge) / 10.0).abs() < 1e-14
                         && ((edge - inside) / 1e-6 - (near - edge) / 10.0).abs() < 1e-6

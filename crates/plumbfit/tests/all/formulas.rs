@@ -97,3 +97,10 @@ fn oversized_formulas_are_refused_and_long_ones_are_not() {
     }
     assert_eq!(estimates(&data.fit(&format!("y ~ a{}", " + a".repeat(50_000)))), estimates(&data.fit("y ~ a")));
 }
+
+#[test]
+fn a_column_may_be_called_i() {
+    for formula in ["I > a ~ b", "I * a + b ~ c", "y ~ factor(I > a)"] {
+        assert!(Formula::parse(formula).is_ok(), "{formula}");
+    }
+}

@@ -153,7 +153,7 @@ fn a_monitor_can_stop_a_fit() {
     struct Impatient(AtomicUsize);
     impl Monitor for Impatient {
         fn interrupted(&self) -> bool {
-            self.0.fetch_add(1, Ordering::Relaxed) > 300
+            self.0.fetch_add(1, Ordering::Relaxed) > 10
         }
     }
     let (data, monitor) = (Data::new(10, 500_000), Impatient(AtomicUsize::new(0)));

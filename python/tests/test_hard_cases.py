@@ -1,0 +1,82 @@
+"""Generated data on which rounding, or columns in unlike units, could lead a solver astray."""
+
+import numpy as np
+import pandas as pd
+import plumbfit
+import plumbfit.sklearn as ours
+import pyarrow as pa
+import pytest
+import scipy.sparse
+from numpy.testing import assert_allclose
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(0)
+
+
+@pytest.mark.parametrize("estimator", [ours.BayesianRidge(), ours.Ridge(1e-12)])
+def test_a_penalty_keeps_every_column(random, estimator):
+    x = random.normal(size=(40, 120)).astype("f4")
+    y = x[:, -5:].sum(axis=1, dtype="f8") + 0.1 * random.normal(size=40)
+    expected = estimator.fit(x.astype("f8"), y).coef_
+    for same in (x, x.astype("f8") + 1e4):
+        assert_allclose(estimator.fit(same, y).coef_, expected, atol=1e-6)
+
+
+def test_the_evidence_sees_small_columns_beside_a_large_one(random):
+    x = random.normal(size=(900, 301))
+    y = x[:, 1:].sum(axis=1) + random.normal(size=900)
+    x[:, 0] *= 1e8
+    assert ours.BayesianRidge().fit(x, y).score(x, y) > 0.99
+
+
+def test_the_evidence_sees_a_polynomial_in_years_beside_many_levels(random):
+    year, g = random.integers(2000, 2021, 6000), random.integers(0, 310, 6000)
+    data = {"year": year, "g": g, "y": 5 * ((year - 2010) / 10) ** 4 + 0.1 * random.normal(size=6000)}
+    assert_allclose(plumbfit.fit("y ~ poly(year, 4) + factor(g)", data, method="bayes").sigma, 0.1, rtol=0.05)
+
+
+def test_wide_data_with_one_large_column_is_solved_or_refused(random):
+    x = random.normal(size=(30, 2100))
+    y = x[:, 1:].mean(axis=1)
+    x[:, 0] *= 1e9
+    assert ours.Ridge().fit(x, y).score(x, y) > 0.999
+    with pytest.raises(ValueError, match="like units"):
+        ours.BayesianRidge().fit(x, y)
+
+
+@pytest.mark.parametrize("options", [{"method": "bayes"}, {"method": "ridge", "penalty": 1e-9}])
+def test_levels_that_nearly_explain_a_column_cost_no_digits(random, options):
+    g, (e, z, noise) = random.integers(0, 5, 400_000), random.normal(size=(3, 400_000))
+    table = pa.table({"x": 1e7 * g + e, "z": z, "g": g, "y": e + z + noise})
+    twice, once = (plumbfit.fit("y ~ x + z + factor(g)", rows, **options) for rows in (table, table.to_reader()))
+    assert_allclose(*(fit.to_dict()["coefficients"][1]["estimate"] for fit in (twice, once)), rtol=1e-9)
+
+
+def test_sparse_least_squares_takes_a_column_of_timestamps(random):
+    x = scipy.sparse.random(3000, 1200, 0.01, random_state=0, format="csr")
+    y = x @ random.normal(size=1200) + 0.1 * random.normal(size=3000)
+    x = scipy.sparse.hstack([x, 1.7e9 + random.uniform(0, 1e6, (3000, 1))], format="csr")
+    assert ours.LinearRegression().fit(x, y).score(x, y) > 0.99
+
+
+def test_a_fold_without_weight_is_passed_over(random):
+    x = random.normal(size=(60, 1100))
+    y = 3 * x[:, 0] + 0.3 * random.normal(size=60)
+    assert ours.LassoCV(alphas=10).fit(x, y, np.arange(60) >= 12).coef_[0] > 2.5
+    with pytest.raises(ValueError, match="all folds but one"):
+        ours.RidgeCV(cv=2).fit(x[:6, :3], y[:6], [0, 0, 0, 1, 1, 1])
+
+
+def test_a_cubic_in_single_precision_years_is_kept(random):
+    year = random.integers(2000, 2021, 1000)
+    y = 5 * ((year - 2010) / 10) ** 3 + 0.1 * random.normal(size=1000)
+    single, double = (plumbfit.fit("y ~ poly(x, 3)", {"x": year.astype(kind), "y": y}) for kind in ("f4", "f8"))
+    assert single.r_squared == double.r_squared
+
+
+@pytest.mark.filterwarnings("ignore:.*dates")
+def test_nanoseconds_are_kept():
+    frame = pd.DataFrame({"x": pd.to_datetime(np.arange(5), unit="ns"), "y": [0, 1, 3, 3, 4]})
+    assert_allclose(plumbfit.fit("y ~ x", frame).to_dict()["coefficients"][1]["estimate"], 86_400e9)
