@@ -5,7 +5,7 @@ import sys
 
 from harness import machine, print_table
 
-SUITES = ["files", "dialects", "arrays", "penalties"]
+SUITES = ["files", "dialects", "arrays", "penalties", "online"]
 
 
 def main(choices: list[str]) -> None:

@@ -45,7 +45,9 @@ def fit(formula: str, data: Any, **options: Unpack[FitOptions]) -> Fit:
 
     The options are those of `plumb fit`, with underscores:
 
-    - `method`: "ols" (the default), "ridge", "lasso", "elastic-net" or "bayes".
+    - `method`: "ols" (the default), "ridge", "lasso", "elastic-net", "bayes", "logistic" or "perceptron".
+    - `solver` ("exact", "gd" or "sgd"), `learning_rate`, `epochs`, `batch_size`, `tolerance`, `textbook`, `shuffle`.
+    - `trace`, `count_updates`: keep `Fit.trace`, or `Fit.update_counts`. `metric`: what judges a classifier.
     - `weights`, `frequency`: the column of inverse variances, or of counts of repeated rows.
     - `confidence`, `min_norm`: the level of the intervals; the shortest solution for dependent columns.
     - `penalty`, `penalties`, `l1_ratio`, `standardize`, `penalize_intercept`: without a penalty, a grid is searched.

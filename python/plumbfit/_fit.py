@@ -77,15 +77,37 @@ class Fit(_Result):
         return self._model.text(), self._model.html()
 
     def _names(self) -> list[str]:
-        return [row["name"] for row in self.to_dict()["coefficients"]]
+        return [
+            f"{row['class']}: {row['name']}" if "class" in row else row["name"]
+            for row in self.to_dict()["coefficients"]
+        ]
 
     @property
     def coefficients(self) -> Any:
         """A table of `name`, `estimate`, `std_error`, `statistic`, `p_value`, `lower` and `upper`.
 
-        It is of the training data's library. In pandas the names are its index too.
+        It is of the training data's library. In pandas the names are its index too. More than two classes add `class`.
         """
-        return _frames.records(self.to_dict()["coefficients"], _COEFFICIENT_KEYS, self._library, self._names())
+        rows = self.to_dict()["coefficients"]
+        keys = ("class", *_COEFFICIENT_KEYS) if rows and "class" in rows[0] else _COEFFICIENT_KEYS
+        return _frames.records(rows, keys, self._library, self._names())
+
+    @property
+    def trace(self) -> Any:
+        """A table of each `epoch`, its `loss` and the coefficients; None unless it was fitted with `trace=True`."""
+        import numpy as np
+
+        if (rows := self._model.trace()) is None:
+            return None
+        columns = dict(rows.columns())
+        return _frames.table(columns | {"epoch": np.array(columns["epoch"], dtype=np.int64)}, self._library)
+
+    @property
+    def update_counts(self) -> NDArray[np.int64]:
+        """With `count_updates=True`, how often the perceptron corrected each row: a row for each of its functions."""
+        import numpy as np
+
+        return np.array(self._model.update_counts(), dtype=np.int64)
 
     @property
     def covariance(self) -> NDArray[np.float64]:

@@ -42,12 +42,12 @@ def table(columns: Mapping[str, Any], library: str | None, index: Any = None) ->
 
 
 def records(rows: Sequence[Mapping[str, Any]], keys: Sequence[str], library: str | None, index: Any = None) -> Any:
-    """A table of JSON objects, in which only `name` is text."""
+    """A table of JSON objects, in which only `name` and `class` are text."""
     import numpy as np
 
     def column(key: str) -> Any:
         values = [row[key] for row in rows]
-        return values if key == "name" else np.array(values, dtype=np.float64)
+        return values if key in ("name", "class") else np.array(values, dtype=np.float64)
 
     return table({key: column(key) for key in keys}, library, index)
 

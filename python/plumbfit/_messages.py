@@ -14,7 +14,7 @@ class FitWarning(UserWarning):
         self.kind = kind
 
 
-_WORDS = "fill|average|loo|dmy|mdy|bayes"
+_WORDS = "fill|average|loo|dmy|mdy|ymd|bayes|logistic|perceptron|exact|gd|sgd"
 # The user's own text, in quotes or backticks, is matched only to be passed over.
 _OPTION = re.compile(
     rf'"(?:[^"\\]|\\.)*"|`[^`]*`|(?<![\w-])--([a-z][a-z1-]*[a-z])(?: ({_WORDS}|[.,](?= )|"[^"]*"|-?inf)(?![\w:]))?'

@@ -24,7 +24,17 @@ class Common(TypedDict, total=False):
 
 
 class FitOptions(Common, total=False):
-    method: Literal["ols", "ridge", "lasso", "elastic-net", "bayes"]
+    method: Literal["ols", "ridge", "lasso", "elastic-net", "bayes", "logistic", "perceptron"]
+    solver: Literal["exact", "gd", "sgd"]
+    learning_rate: float
+    epochs: int
+    batch_size: int
+    tolerance: float
+    textbook: bool
+    shuffle: bool
+    trace: bool
+    count_updates: bool
+    metric: Literal["rmse", "error-rate", "cross-entropy"]
     weights: str
     frequency: str
     confidence: float

@@ -22,7 +22,18 @@ from sklearn.utils.estimator_checks import check_dataframe_column_names_consiste
 ESTIMATORS = [getattr(ours, name)() for name in ours.__all__]
 
 
-@parametrize_with_checks([*ESTIMATORS, ours.LinearRegression(positive=True), ours.RidgeCV(cv=3)])
+def checks_that_cannot_hold(estimator):
+    """scikit-learn's own classes are excused from these too."""
+    if not isinstance(estimator, ours.SGDRegressor | ours.Perceptron):
+        return {}
+    reason = "a repeated row takes several steps, and a weighted one a single longer step"
+    return {f"check_sample_weight_equivalence_on_{form}_data": reason for form in ("dense", "sparse")}
+
+
+@parametrize_with_checks(
+    [*ESTIMATORS, ours.LinearRegression(positive=True), ours.RidgeCV(cv=3)],
+    expected_failed_checks=checks_that_cannot_hold,
+)
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
 

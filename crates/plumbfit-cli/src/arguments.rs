@@ -7,7 +7,8 @@ use clap::{
     builder::{PossibleValuesParser, TypedValueParser},
 };
 use plumbfit::{
-    Folds, Interval, Method, NoteKind, OnMissing, Options, PredictOptions, Strict, Test, Unseen, Vary, source::Missing,
+    Folds, Interval, Method, Metric, NoteKind, OnMissing, Options, PredictOptions, Solver, Strict, Test, Unseen, Vary,
+    source::Missing,
 };
 use plumbfit_io::{DateOrder, ReadOptions};
 
@@ -86,6 +87,9 @@ pub struct Fit {
     /// Save the model to this file
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
+    /// Draw the descent, or the errors of `tune`, in the terminal
+    #[arg(long, conflicts_with = "json")]
+    pub plot: bool,
     #[command(flatten)]
     pub printing: Printing,
     #[command(flatten)]
@@ -99,9 +103,7 @@ pub struct Tune {
     /// A name that stands for a whole number in the formula, with its range; or the penalty
     #[arg(long, value_name = "M=0..9|penalty")]
     pub vary: Vary,
-    /// Draw both errors in the terminal
-    #[arg(long, conflicts_with = "json")]
-    pub plot: bool,
+
     #[command(flatten)]
     pub fit: Fit,
 }
@@ -201,6 +203,8 @@ pub struct Fitting {
     #[command(flatten)]
     shrinking: Shrinking,
     #[command(flatten)]
+    pub iterating: Iterating,
+    #[command(flatten)]
     pub validating: Validating,
 }
 
@@ -233,6 +237,35 @@ struct Shrinking {
     prior: Vec<(String, (f64, f64))>,
 }
 
+#[derive(Args)]
+#[command(next_help_heading = "Descent and the perceptron")]
+pub struct Iterating {
+    /// How least squares and ridge reach their optimum
+    #[arg(long, default_value_t, value_parser = choice::<Solver>(Solver::NAMES))]
+    solver: Solver,
+    /// The step size [default: one that is safe for the data]
+    #[arg(long, value_name = "X")]
+    learning_rate: Option<f64>,
+    /// The most passes over the rows
+    #[arg(long, value_name = "N")]
+    epochs: Option<usize>,
+    /// The rows in one step of sgd [default: 1]
+    #[arg(long, value_name = "N")]
+    batch_size: Option<usize>,
+    /// The change at which to stop; 0 runs every epoch
+    #[arg(long, value_name = "X")]
+    tolerance: Option<f64>,
+    /// The plain rule: raw columns, a zero start, rows in order, a constant rate, the last iterate
+    #[arg(long)]
+    textbook: bool,
+    /// With --textbook, take the rows in a random order
+    #[arg(long)]
+    shuffle: bool,
+    /// Write each epoch's loss and coefficients to this .csv or .parquet file
+    #[arg(long, value_name = "FILE")]
+    pub trace: Option<PathBuf>,
+}
+
 fn prior(text: &str) -> Result<(String, (f64, f64)), &'static str> {
     let parts = text.rsplit_once('=').and_then(|(name, numbers)| Some((name, numbers.split_once(':')?)));
     parts
@@ -255,6 +288,9 @@ pub struct Validating {
     /// Rows that no fit and no choice sees, scored at the end: a file, a share, or the last N
     #[arg(long, value_name = "FILE|0.2|last:N")]
     pub test: Option<String>,
+    /// What a classifier's choices are judged by [default: error-rate]
+    #[arg(long, value_parser = choice::<Metric>(Metric::NAMES))]
+    metric: Option<Metric>,
     /// For folds, test rows and samples
     #[arg(long, value_name = "N", default_value_t)]
     seed: u64,
@@ -262,7 +298,7 @@ pub struct Validating {
 
 impl Fitting {
     pub fn options(&self, data: &Data) -> plumbfit::Result<Options> {
-        let (shrinking, validating) = (&self.shrinking, &self.validating);
+        let (shrinking, iterating, validating) = (&self.shrinking, &self.iterating, &self.validating);
         let options = Options {
             method: self.method,
             weights: self.weights.clone(),
@@ -277,12 +313,22 @@ impl Fitting {
             prior_sd: shrinking.prior_sd,
             noise_sd: shrinking.noise_sd,
             prior: shrinking.prior.iter().cloned().collect(),
+            solver: iterating.solver,
+            learning_rate: iterating.learning_rate,
+            epochs: iterating.epochs,
+            batch_size: iterating.batch_size,
+            tolerance: iterating.tolerance,
+            textbook: iterating.textbook,
+            shuffle: iterating.shuffle,
+            trace: iterating.trace.is_some(),
+            metric: validating.metric,
             folds: validating.folds,
             fold_column: validating.fold_column.clone(),
             test: validating.test.as_deref().map_or(Ok(None), Test::parse)?,
             seed: validating.seed,
             on_missing: self.on_missing,
             missing: data.missing().unwrap_or_default(),
+            ..Options::default()
         };
         options
             .check_with(validating.validation.is_some(), validating.test.is_some() && options.test.is_none())

@@ -6,7 +6,7 @@ use std::{
 };
 
 use plumbfit::{
-    Control, Error, Formula, Model, Note, Options, PredictOptions, Result, Strict, Transformer, basis::Bases,
+    Control, Error, Formula, Model, Note, Options, PredictOptions, Result, RowSink, Strict, Transformer, basis::Bases,
 };
 use plumbfit_io::{Files, Output, RowWriter, load_model};
 use plumbfit_report::Sheet;
@@ -46,6 +46,7 @@ struct Opened {
     validation: Option<Files>,
     test: Option<Files>,
     output: Option<Output>,
+    trace: Option<RowWriter>,
 }
 
 impl Opened {
@@ -65,11 +66,17 @@ impl Opened {
             .filter(|_| options.test.is_none())
             .map(|path| Files::open(&[path], &reading))
             .transpose()?;
-        let inputs = training.paths().chain(validation.iter().chain(&test).flat_map(Files::paths));
+        let inputs = || training.paths().chain(validation.iter().chain(&test).flat_map(Files::paths));
         // Opened now, so that a path that cannot be written shows before a long fit, not after it.
         let output =
-            output.as_ref().map(|path| spare_inputs(path, inputs).and_then(|()| Output::file(path))).transpose()?;
-        Ok(Self { training, validation, test, output })
+            output.as_ref().map(|path| spare_inputs(path, inputs()).and_then(|()| Output::file(path))).transpose()?;
+        let trace = fitting
+            .iterating
+            .trace
+            .as_ref()
+            .map(|path| spare_inputs(path, inputs()).and_then(|()| RowWriter::file(path)))
+            .transpose()?;
+        Ok(Self { training, validation, test, output, trace })
     }
 
     fn data(&self) -> plumbfit::Data<'_> {
@@ -81,22 +88,30 @@ impl Opened {
     }
 
     fn save(self, model: &Model) -> Result<()> {
+        if let Some((writer, trace)) = self.trace.zip(model.trace()) {
+            writer.write(writer.encode(trace)?)?;
+            writer.finish()?;
+        }
         self.output.map_or(Ok(()), |output| output.finish_with(model.to_json().as_bytes()))
     }
 }
 
 impl Context<'_> {
     fn fit(&self, fit: &Fit) -> Result<()> {
-        let (formula, options) = (Formula::parse(&fit.formula)?, fit.fitting.options(&fit.data)?);
+        let (formula, mut options) = (Formula::parse(&fit.formula)?, fit.fitting.options(&fit.data)?);
+        options.trace |= fit.plot;
+        options.check()?;
         formula.require_response()?;
         let opened = Opened::new(fit, &options, options.takes_passes(&formula))?;
         let model = Model::fit(&formula, opened.data(), &options, self.control)?;
         self.strict.check(&model.report().notes)?;
         opened.save(&model)?;
-        self.print(model.report(), &model.report().notes, &fit.printing, "")
+        let plot =
+            if fit.plot { format!("\n{}", plumbfit_report::plot_descent(&model.losses())) } else { String::new() };
+        self.print(model.report(), &model.report().notes, &fit.printing, &plot)
     }
 
-    fn tune(&self, Tune { vary, plot, fit }: &Tune) -> Result<()> {
+    fn tune(&self, Tune { vary, fit }: &Tune) -> Result<()> {
         let (options, bases) = (fit.fitting.options(&fit.data)?, Bases::default());
         vary.candidates(&fit.formula, &options, &bases)?;
         let opened = Opened::new(fit, &options, true)?;
@@ -107,7 +122,7 @@ impl Context<'_> {
             &tuning,
             &tuning.notes,
             &fit.printing,
-            &if *plot { format!("\n{}", plumbfit_report::plot_errors(&tuning)) } else { String::new() },
+            &if fit.plot { format!("\n{}", plumbfit_report::plot_errors(&tuning)) } else { String::new() },
         )
     }
 

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1};
-use plumbfit::arrays::{ArraySums, Arrays, Coefficients, Rule};
+use plumbfit::arrays::{ArraySums, Arrays, Coefficients, Ending, Rule};
 use pyo3::prelude::*;
 
 use crate::{
@@ -138,5 +138,42 @@ impl Prepared {
     fn leave_one_out(&self, py: Python<'_>, given: Given<'_>, penalties: Vec<f64>) -> PyResult<Vec<f64>> {
         let arrays = given.view()?;
         work::run(py, self.1, |control| self.0.leave_one_out(&arrays, &penalties, control))
+    }
+}
+
+#[pyclass(frozen, module = "plumbfit._native")]
+pub struct Learner(plumbfit::arrays::Learner);
+
+#[pymethods]
+impl Learner {
+    /// From its state as JSON; without one, it has seen no rows.
+    #[new]
+    #[pyo3(signature = (state=None))]
+    fn new(state: Option<&str>) -> PyResult<Self> {
+        Ok(Self(state.map(work::options).transpose()?.unwrap_or_default()))
+    }
+
+    fn __getnewargs__(&self) -> (String,) {
+        (serde_json::to_string(&self.0).expect("its state is plain data"),)
+    }
+
+    /// A fit from zero or, as an `update`, one more pass from here. `task` and `schedule` are JSON.
+    fn learn(&self, py: Python<'_>, given: Given<'_>, task: &str, schedule: &str, update: bool) -> PyResult<Self> {
+        let (arrays, task, schedule) = (given.view()?, work::options(task)?, work::options(schedule)?);
+        let learn = |control: plumbfit::Control<'_>| {
+            if update {
+                self.0.clone().update(&arrays, task, schedule, control)
+            } else {
+                plumbfit::arrays::Learner::fit(&arrays, task, schedule, control)
+            }
+        };
+        work::run(py, given.5, learn).map(Self)
+    }
+
+    fn solved<'py>(&self, py: Python<'py>) -> PyResult<Solved<'py>> {
+        let (intercepts, slopes) =
+            self.0.functions.iter().map(|function| (function.intercept, function.slopes.clone())).unzip();
+        let ending = Ending { converged: self.0.converged, sweeps: self.0.epochs, gap: 0.0 };
+        solved(py, Coefficients { intercepts, slopes, endings: vec![ending] })
     }
 }

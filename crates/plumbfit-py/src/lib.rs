@@ -20,7 +20,7 @@ fn run_command(py: Python<'_>, arguments: Vec<std::ffi::OsString>) -> u8 {
 mod _native {
     #[pymodule_export]
     use super::{
-        arrays::{Prepared, Sums, is_wide},
+        arrays::{Learner, Prepared, Sums, is_wide},
         models::{Model, Transformer, names_in, test_rows, tune},
         rows::Rows,
         run_command,

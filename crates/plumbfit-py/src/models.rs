@@ -120,6 +120,14 @@ impl Model {
         work::run(py, None, |_| plumbfit_io::save_model(&self.0, &path))
     }
 
+    fn trace(&self) -> Option<Rows> {
+        self.0.trace().map(|trace| Rows(plumbfit::Rows { batches: vec![trace], notes: Vec::new() }))
+    }
+
+    fn update_counts(&self) -> Vec<Vec<u32>> {
+        self.0.update_counts().to_vec()
+    }
+
     fn report(&self) -> String {
         to_json(self.0.report())
     }

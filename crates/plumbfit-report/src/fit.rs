@@ -1,6 +1,8 @@
 //! The sheets of a fit and of a score.
 
-use plumbfit::{Bayes, Coefficient, Details, LeastSquares, Method, Penalized, Report, Score, words};
+use plumbfit::{
+    Bayes, Classifier, Coefficient, Details, LeastSquares, Method, Penalized, Report, Score, Solver, words,
+};
 
 use crate::{
     Sheet,
@@ -19,21 +21,39 @@ impl From<&Report> for Sheet {
             Method::Lasso => "Lasso",
             Method::ElasticNet => "Elastic net",
             Method::Bayes => "Bayesian regression",
+            Method::Logistic => "Logistic regression",
+            Method::Perceptron => "Perceptron",
         };
         let mut sheet = Self::new(method, &report.formula, rows(report.rows, report.rows_dropped));
         sheet.tables.push(coefficients(report));
         let adjusted =
             report.least_squares().map(|statistics| format!(" (adjusted {})", fixed(statistics.adj_r_squared, 4)));
-        sheet.fact("R²", fixed(report.r_squared, 4) + &adjusted.unwrap_or_default());
+        if report.rss.is_some() {
+            sheet.fact("R²", fixed(report.r_squared, 4) + &adjusted.unwrap_or_default());
+        }
         match &report.details {
             Details::LeastSquares(statistics) => least_squares(&mut sheet, statistics),
             Details::Penalized(penalty) => penalized(&mut sheet, report, penalty),
             Details::Bayes(scales) => bayes(&mut sheet, scales),
+            Details::Classifier(details) => classifier(&mut sheet, details),
+            Details::Plain {} => {}
+        }
+        if let Some(iteration) =
+            report.iteration.filter(|_| report.solver != Solver::Exact || report.method.classifies())
+        {
+            let solver = if report.solver == Solver::Exact { String::new() } else { format!(" of {}", report.solver) };
+            sheet.fact(
+                if iteration.converged { "Converged in" } else { "Stopped after" },
+                words::count(iteration.epochs, "epoch") + &solver,
+            );
         }
         if let Some(validation) = &report.validation {
             sheet.fact(
                 "Validation error",
-                format!("{} (root mean square; {})", significant(validation.rmse, 5), validation.scheme),
+                match validation.error_rate {
+                    None => format!("{} (root mean square; {})", significant(validation.rmse, 5), validation.scheme),
+                    Some(rate) => format!("{} ({})", mistakes(rate, validation.cross_entropy), validation.scheme),
+                },
             );
         }
         test(&mut sheet, report.test.as_ref());
@@ -41,8 +61,41 @@ impl From<&Report> for Sheet {
     }
 }
 
+fn mistakes(rate: f64, cross_entropy: Option<f64>) -> String {
+    let entropy = cross_entropy.map(|entropy| format!(", cross-entropy {}", significant(entropy, 4)));
+    format!("{:.2}% wrong{}", 100.0 * rate, entropy.unwrap_or_default())
+}
+
+fn classifier(sheet: &mut Sheet, details: &Classifier) {
+    sheet.fact(
+        "Classes",
+        match &details.classes[..] {
+            [negative, positive] => {
+                format!("{} (positive) against {}", words::quoted(positive), words::quoted(negative))
+            }
+            classes => words::list(classes.iter().map(|class| words::quoted(class))),
+        },
+    );
+    sheet.fact("Training error", mistakes(details.error_rate, details.cross_entropy));
+    if let Some(updates) = details.updates {
+        sheet.fact("Updates", updates.to_string());
+    }
+    if let Some(log_likelihood) = details.log_likelihood {
+        let aic = details.aic.map(|aic| format!(" (AIC {})", fixed(aic, 2)));
+        sheet.fact("Log-likelihood", fixed(log_likelihood, 2) + &aic.unwrap_or_default());
+    }
+    if let Some(penalty) = details.penalty {
+        sheet.fact("Penalty λ", significant(penalty, 4));
+    }
+}
+
 pub fn test(sheet: &mut Sheet, score: Option<&Score>) {
-    if let Some(score) = score {
+    if let Some(score @ &Score { error_rate: Some(rate), .. }) = score {
+        sheet.fact(
+            "Test error",
+            format!("{} ({})", mistakes(rate, score.cross_entropy), rows(score.rows, score.rows_dropped)),
+        );
+    } else if let Some(score) = score {
         sheet.fact(
             "Test error",
             format!(
@@ -61,7 +114,7 @@ fn coefficients(report: &Report) -> Vec<Vec<String>> {
         "",
         "estimate",
         if report.method == Method::Bayes { "posterior sd" } else { "std. error" },
-        "t",
+        if report.method == Method::Logistic { "z" } else { "t" },
         "p",
         &format!("{level} lower"),
         &format!("{level} upper"),
@@ -69,7 +122,7 @@ fn coefficients(report: &Report) -> Vec<Vec<String>> {
     .map(String::from);
     let row = |coefficient: &Coefficient| {
         [
-            coefficient.name.clone(),
+            coefficient.label(),
             coefficient.estimate.map_or("dropped".into(), |estimate| significant(estimate, 6)),
             significant(coefficient.std_error, 4),
             fixed(coefficient.statistic, 2),
@@ -79,9 +132,9 @@ fn coefficients(report: &Report) -> Vec<Vec<String>> {
         ]
     };
     let shown: &[usize] = match report.details {
-        Details::LeastSquares(_) => &[0, 1, 2, 3, 4, 5, 6],
+        Details::LeastSquares(_) | Details::Classifier(Classifier { aic: Some(_), .. }) => &[0, 1, 2, 3, 4, 5, 6],
         Details::Bayes(_) => &[0, 1, 2, 5, 6],
-        Details::Penalized(_) => &[0, 1],
+        _ => &[0, 1],
     };
     // A sparse fit is read for what it kept.
     let hides_zeros = zeros(report) > MOST_ZEROS;
@@ -181,6 +234,10 @@ impl From<&Score> for Sheet {
     fn from(score: &Score) -> Self {
         let mut sheet =
             Self { title: "Score".into(), subtitle: rows(score.rows, score.rows_dropped), ..Self::default() };
+        if let Some(rate) = score.error_rate {
+            sheet.fact("Error", mistakes(rate, score.cross_entropy));
+            return sheet;
+        }
         sheet.fact("Root mean squared error", significant(score.rmse, 6));
         sheet.fact("Mean absolute error", significant(score.mae, 6));
         sheet.fact("R²", fixed(score.r_squared, 4));

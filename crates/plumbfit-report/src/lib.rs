@@ -6,5 +6,5 @@ mod plot;
 mod sheet;
 mod tuning;
 
-pub use plot::plot_errors;
+pub use plot::{plot_descent, plot_errors};
 pub use sheet::{Sheet, printable};

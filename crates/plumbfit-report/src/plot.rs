@@ -71,3 +71,21 @@ pub fn plot_errors(tuning: &Tuning) -> String {
         chart.to_string().trim_end()
     )
 }
+
+/// The loss after each epoch.
+pub fn plot_descent(losses: &[f64]) -> String {
+    let (low, high) =
+        losses.iter().fold((f64::INFINITY, 0.0_f64), |(low, high), &loss| (low.min(loss), high.max(loss)));
+    let span = (high - low).max(f64::MIN_POSITIVE);
+    let points: Vec<(f32, f32)> =
+        (1..).zip(losses).map(|(epoch, loss): (u32, _)| (epoch as f32, ((loss - low) / span) as f32)).collect();
+    let line = Shape::Lines(&points);
+    let mut chart = Chart::new_with_y_range(SIZE.0, SIZE.1, 1.0, losses.len().max(2) as f32, 0.0, 1.0);
+    let chart = chart
+        .lineplot(&line)
+        .x_label_format(LabelFormat::Custom(Box::new(|epoch| format!("{epoch:.0}"))))
+        .y_label_format(LabelFormat::Custom(Box::new(move |share| significant(low + f64::from(share) * span, 4))))
+        .y_tick_display(TickDisplay::Sparse);
+    chart.figures();
+    format!("The loss after each epoch\n{chart}")
+}

@@ -1,6 +1,6 @@
 //! The sheet of a search over sizes or penalties.
 
-use plumbfit::{Coefficient, Point, Tuning};
+use plumbfit::{Coefficient, Metric, Point, Tuning};
 
 use crate::{Sheet, figures::significant, fit};
 
@@ -48,8 +48,8 @@ fn errors(tuning: &Tuning) -> Vec<Vec<String>> {
 fn coefficients(tuning: &Tuning) -> Option<Vec<Vec<String>>> {
     let (points, mut names) = (spread_out(tuning, MOST_COLUMNS), Vec::new());
     for coefficient in points.iter().flat_map(|point| &point.coefficients) {
-        if !names.contains(&&coefficient.name) {
-            names.push(&coefficient.name);
+        if !names.contains(&coefficient.label()) {
+            names.push(coefficient.label());
         }
         if names.len() > MOST_COEFFICIENTS {
             return None;
@@ -61,22 +61,24 @@ fn coefficients(tuning: &Tuning) -> Option<Vec<Vec<String>>> {
         point
             .coefficients
             .iter()
-            .find(|coefficient| coefficient.name == name)
+            .find(|coefficient| coefficient.label() == name)
             .map(|coefficient| significant(coefficient.estimate, 4))
     };
     let row = |name: &String| {
         [name.clone()].into_iter().chain(points.iter().map(|point| cell(point, name).unwrap_or_default())).collect()
     };
-    Some([header].into_iter().chain(names.into_iter().map(row)).collect())
+    Some([header].into_iter().chain(names.iter().map(row)).collect())
 }
 
 impl From<&Tuning> for Sheet {
     fn from(tuning: &Tuning) -> Self {
-        let mut sheet = Self::new(
-            "Tuning",
-            &tuning.formula,
-            format!("Root mean squared errors; validation by {}", tuning.validated_by),
-        );
+        let errors_are = match tuning.metric {
+            Metric::Rmse => "Root mean squared errors",
+            Metric::ErrorRate => "Error rates",
+            Metric::CrossEntropy => "Cross-entropies",
+        };
+        let mut sheet =
+            Self::new("Tuning", &tuning.formula, format!("{errors_are}; validation by {}", tuning.validated_by));
         sheet.tables.extend([errors(tuning)].into_iter().chain(coefficients(tuning)));
         sheet.fact(&format!("Best {}", tuning.varied), label(tuning, tuning.best));
         fit::test(&mut sheet, tuning.test.as_ref());

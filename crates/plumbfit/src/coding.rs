@@ -24,6 +24,8 @@ pub(crate) struct Coding {
     pub levels: Vec<Levels>,
     /// By family.
     layouts: Vec<Layout>,
+    /// Of the response; empty unless it is a class.
+    classes: Levels,
 }
 
 /// A family's columns form a grid with an axis for each factor.
@@ -49,9 +51,22 @@ impl Coding {
         summary::check_size(design, limit, |grouping| {
             design.groupings[grouping].iter().fold(1, |cells, &factor| cells.saturating_mul(levels[factor].len()))
         })?;
-        let mut coding = Self { names: Vec::new(), dense: Vec::new(), levels, layouts: Vec::new() };
+        let response = design.classes.map(|grouping| design.groupings[grouping][0]);
+        let classes = response.map(|factor| levels[factor].clone()).unwrap_or_default();
+        if let Some((factor, (class, _))) = response.zip(classes.first()).filter(|_| classes.len() == 1) {
+            return Err(Error::data(format!(
+                "`{}` is {} in every row, and a classifier needs two classes or more",
+                design.factors[factor].label,
+                words::quoted(class)
+            )));
+        }
+        let mut coding = Self { names: Vec::new(), dense: Vec::new(), levels, layouts: Vec::new(), classes };
         design.terms.iter().for_each(|term| coding.add(design, term, every_level));
         Ok(coding)
+    }
+
+    pub fn classes(&self) -> &Levels {
+        &self.classes
     }
 
     /// Appends a term's columns. As in R, its first piece varies fastest.

@@ -40,6 +40,7 @@ mod model;
 mod model_file;
 mod models;
 mod note;
+mod online;
 mod options;
 mod pass;
 mod problem;
@@ -58,6 +59,8 @@ pub use fitting::{Data, Point, Tuning, Vary, fit, tune};
 pub use formula::Formula;
 pub use model::Model;
 pub use note::{Note, NoteKind, Strict};
-pub use options::{Folds, Method, OnMissing, Options, Test};
-pub use report::{Bayes, Coefficient, Details, LeastSquares, Penalized, Report, Score, Validation};
+pub use options::{Folds, Method, Metric, OnMissing, Options, Solver, Test};
+pub use report::{
+    Bayes, Classifier, Coefficient, Details, Iteration, LeastSquares, Penalized, Report, Score, Validation,
+};
 pub use transformer::Transformer;

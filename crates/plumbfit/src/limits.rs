@@ -33,3 +33,9 @@ pub const WIDE_CELLS: usize = 500_000_000;
 
 /// The rows of such a fit, where it needs the n × n products of rows.
 pub const WIDE_ROWS: usize = 12_000;
+
+/// The coefficients of a fit by SGD or the perceptron.
+pub const ONLINE_COEFFICIENTS: usize = 20_000_000;
+
+/// The classes of a response.
+pub const CLASSES: usize = 100;

@@ -1,11 +1,13 @@
 //! A fitted model.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
+
+use arrow_array::{ArrayRef, Float64Array, RecordBatch, UInt64Array};
 
 use crate::{
-    Control, Error, Method, Options, Report, Result, Transformer,
+    Control, Error, Method, Options, Report, Result, Solver, Transformer,
     design::Tally,
-    models::{Spread, Uncertainty},
+    models::{History, Spread, Uncertainty},
     solve::{Linear, Products},
     summary::Summary,
 };
@@ -17,7 +19,9 @@ pub struct Model {
     /// Absent where there were too many columns to sum their products.
     pub(crate) summary: Option<Summary>,
     pub(crate) tally: Tally,
-    pub(crate) linear: Linear,
+    /// As in [`Estimate`](crate::models::Estimate).
+    pub(crate) functions: Vec<Linear>,
+    pub(crate) history: History,
     pub(crate) uncertainty: Option<Uncertainty>,
     /// After loading, it is worked out when it is first needed.
     pub(crate) spread: OnceLock<Spread>,
@@ -40,12 +44,44 @@ impl Model {
         &self.transformer
     }
 
+    /// The `epoch`, the `loss` and each coefficient after it, if [`Options::trace`] was set. It is not saved.
+    ///
+    /// The loss is the RSS plus any penalty; for the perceptron, the epoch's mistakes.
+    pub fn trace(&self) -> Option<RecordBatch> {
+        let trace = Some(&self.history.trace).filter(|trace| !trace.is_empty())?;
+        let column = |value: &dyn Fn(&(f64, Vec<f64>)) -> f64| {
+            Arc::new(trace.iter().map(value).collect::<Float64Array>()) as ArrayRef
+        };
+        let epochs = Arc::new(UInt64Array::from_iter_values(1..=trace.len() as u64)) as ArrayRef;
+        let weights = self
+            .report
+            .coefficients
+            .iter()
+            .enumerate()
+            .map(|(at, coefficient)| (coefficient.label(), column(&|epoch| epoch.1[at])));
+        let columns = [("epoch".into(), epochs), ("loss".into(), column(&|epoch| epoch.0))].into_iter().chain(weights);
+        Some(RecordBatch::try_from_iter(columns).expect("columns of one length"))
+    }
+
+    /// The column `loss` of the [trace](Self::trace).
+    pub fn losses(&self) -> Vec<f64> {
+        self.history.trace.iter().map(|&(loss, _)| loss).collect()
+    }
+
+    /// How often the perceptron corrected each row that it used, for each of its functions, if
+    /// [`Options::count_updates`] was set. The textbook weights are Σ count·y·x. They are not saved.
+    pub fn update_counts(&self) -> &[Vec<u32>] {
+        &self.history.update_counts
+    }
+
     pub(crate) fn spread(&self, control: Control<'_>) -> Result<&Spread> {
         if let Some(spread) = self.spread.get() {
             return Ok(spread);
         }
         let (Some(uncertainty), Some(summary)) = (&self.uncertainty, &self.summary) else {
             return Err(Error::data(match self.report.method {
+                _ if self.report.solver != Solver::Exact => "a fit by descent has no intervals or standard errors; --solver exact gives them".into(),
+                method if method.classifies() => "a classifier has no covariances, nor intervals for its predictions".into(),
                 Method::Ols | Method::Bayes if self.summary.is_some() => "this model has no estimate of its noise, so it gives no intervals".into(),
                 Method::Bayes => "with so many more columns than rows, intervals would need the training rows, which a model does not keep".into(),
                 method => format!("a {method} fit has no intervals or standard errors; --method bayes shrinks too, and gives them"),

@@ -38,9 +38,8 @@ struct SavedDesign {
 struct SavedModel {
     fit: Report,
     design: SavedDesign,
-    /// High and low parts.
-    intercept: (f64, f64),
-    slopes: Doubles,
+    /// Each one's intercept and slopes, in high and low parts.
+    functions: Vec<((f64, f64), Doubles)>,
     uncertainty: Option<Uncertainty>,
     tally: Tally,
     summary: Option<SavedSummary>,
@@ -123,8 +122,19 @@ impl SavedDesign {
         {
             return Err(damaged("its levels do not match its formula"));
         }
-        Transformer::new(&formula, &self.options, &self.learned, &design, &cells, limits::TERMS + limits::COEFFICIENTS)
-            .map_err(damaged)
+        Transformer::new(
+            &formula,
+            &self.options,
+            &self.learned,
+            &design,
+            &cells,
+            if self.options.goes_by_rows() {
+                limits::ONLINE_COEFFICIENTS
+            } else {
+                limits::TERMS + limits::COEFFICIENTS
+            },
+        )
+        .map_err(damaged)
     }
 }
 
@@ -146,8 +156,11 @@ impl Model {
         let saved = SavedModel {
             fit: self.report.clone(),
             design: SavedDesign::new(&self.transformer),
-            intercept: (self.linear.intercept.0, self.linear.intercept.1),
-            slopes: self.linear.slopes.clone(),
+            functions: self
+                .functions
+                .iter()
+                .map(|Linear { intercept, slopes }| ((intercept.0, intercept.1), slopes.clone()))
+                .collect(),
             uncertainty: self.uncertainty.clone(),
             tally: self.tally.clone(),
             summary: self.summary.as_ref().map(|summary| SavedSummary::new(summary, &self.transformer.design)),
@@ -162,28 +175,32 @@ impl Model {
 
     /// The same, for a model with basis functions of one's own.
     pub fn from_json_with(text: &[u8], bases: &Bases) -> Result<Self> {
-        let SavedModel { fit: report, design, intercept, slopes, uncertainty, tally, summary } = unseal(MODEL, text)?;
+        let SavedModel { fit: report, design, functions, uncertainty, tally, summary } = unseal(MODEL, text)?;
         let transformer = design.restore(bases, Roles::ALL)?;
         let (design, size) = (&transformer.design, transformer.names().len());
         let has_precisions = |uncertainty: &Uncertainty| {
             [0, size + usize::from(uncertainty.intercept == Intercept::Column)].contains(&uncertainty.precisions.len())
         };
-        let fits = design.responses == 1
+        let classes = transformer.coding.classes().len();
+        let fits = (design.responses == 1 && functions.len() == 1
+            || classes > 1 && (classes - 1..=classes).contains(&functions.len()))
             && tally.fits(design)
-            && slopes.has_len(size)
-            && report.coefficients.len() == size + usize::from(design.intercept)
+            && functions.iter().all(|(_, slopes)| slopes.has_len(size))
+            && report.coefficients.len() == functions.len() * (size + usize::from(design.intercept))
             && uncertainty.as_ref().is_none_or(has_precisions);
         let summary =
             summary.map(|summary| summary.restore(design, &transformer.cells).filter(|_| size <= limits::COEFFICIENTS));
         if !fits || summary.as_ref().is_some_and(Option::is_none) {
             return Err(damaged("its numbers do not match its formula"));
         }
-        let linear = Linear { intercept: qd::Quad(intercept.0, intercept.1), slopes };
+        let functions =
+            functions.into_iter().map(|((hi, lo), slopes)| Linear { intercept: qd::Quad(hi, lo), slopes }).collect();
         Ok(Self {
             transformer,
             summary: summary.flatten(),
             tally,
-            linear,
+            functions,
+            history: Default::default(),
             uncertainty,
             spread: OnceLock::new(),
             report,

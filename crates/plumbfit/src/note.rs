@@ -45,7 +45,9 @@ choice! {
         Leverage = "leverage",
         /// An iteration stopped before it reached the optimum.
         NotConverged = "not-converged",
-        /// The best of the values that were tried is the first or the last.
+        /// Some columns tell the classes with certainty, so their coefficients have no finite estimate.
+Separation = "separation",
+/// The best of the values that were tried is the first or the last.
         Edge = "edge",
         /// The evidence is greatest with a prior or a noise of zero.
         Evidence = "evidence",

@@ -14,7 +14,7 @@ use std::{
 
 use crate::{
     Control, Error, OnMissing, Result,
-    design::{Block, Design, Fault, Split, Tally},
+    design::{Block, Design, Fault, Holdout, Split, Tally},
     source::{self, Missing, Part, Parts, Request, Source},
 };
 
@@ -27,6 +27,8 @@ pub(crate) struct Pass<'a> {
     pub screen: Option<OnMissing>,
     /// How screened rows are sorted into segments.
     pub split: Option<Split>,
+    /// Which of them are kept, if not all.
+    pub holdout: Option<Holdout<'a>>,
     pub control: Control<'a>,
 }
 
@@ -73,7 +75,7 @@ impl<'a> Blocks<'a, '_> {
                 None => self.block.evaluate(),
                 Some(on_missing) => self
                     .block
-                    .screen(on_missing, self.pass.split, &mut self.tally, &mut self.ranges)
+                    .screen(on_missing, self.pass.split, self.pass.holdout, &mut self.tally, &mut self.ranges)
                     .map_err(|fault| self.locate(fault))?,
             }
             if self.block.rows > 0 {
@@ -100,7 +102,7 @@ impl<'a> Pass<'a> {
         screen: Option<OnMissing>,
         control: Control<'a>,
     ) -> Self {
-        Self { source, design, request: design.request(missing, None), screen, split: None, control }
+        Self { source, design, request: design.request(missing, None), screen, split: None, holdout: None, control }
     }
 
     #[must_use]
@@ -117,7 +119,7 @@ impl<'a> Pass<'a> {
         in_order: impl FnMut(T) -> Result<Flow> + Send,
     ) -> Result<Tally> {
         let mut parts = self.source.scan(&self.request)?;
-        if matches!(self.split, Some(Split::Dealt { .. })) {
+        if matches!(self.split.or(self.holdout.map(|holdout| holdout.split)), Some(Split::Dealt { .. })) {
             parts = source::number(parts, |part| Box::new(part));
         }
         let run = Run {

@@ -2,13 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Method, Note};
+use crate::{Method, Note, Solver};
 
 /// The result of a fit. What is undefined is `None`, and `null` in JSON.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Report {
     /// How the coefficients were estimated.
     pub method: Method,
+    /// How the optimum was reached.
+    pub solver: Solver,
     /// The formula, as it was given.
     pub formula: String,
     /// The rows that were used, each as often as its frequency says.
@@ -19,13 +21,17 @@ pub struct Report {
     pub confidence: f64,
     /// The intercept, if there is one, then the columns in the order of the terms.
     pub coefficients: Vec<Coefficient>,
-    /// The weighted sum of squared residuals.
-    pub rss: f64,
+    /// The weighted sum of squared residuals, of a regression.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rss: Option<f64>,
     /// The share of the response's variation that is explained: about its mean, or about zero without an intercept.
     pub r_squared: Option<f64>,
     /// What is particular to the method.
     #[serde(flatten)]
     pub details: Details,
+    /// Of a fit that may stop short of its optimum.
+    #[serde(flatten)]
+    pub iteration: Option<Iteration>,
     /// If the fit was validated.
     #[serde(flatten)]
     pub validation: Option<Validation>,
@@ -53,6 +59,9 @@ impl Report {
 pub struct Coefficient {
     /// Such as `(Intercept)`, `x^2` or `x:cut[Good]`.
     pub name: String,
+    /// The class whose function it is part of, if there are more than two.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub class: Option<String>,
     /// `None` for a column that depends on earlier ones.
     pub estimate: Option<f64>,
     /// The estimate's standard error.
@@ -67,6 +76,13 @@ pub struct Coefficient {
     pub upper: Option<f64>,
 }
 
+impl Coefficient {
+    /// Its name, after its class if it has one: `virginica: width`.
+    pub fn label(&self) -> String {
+        self.class.as_ref().map_or_else(|| self.name.clone(), |class| format!("{class}: {}", self.name))
+    }
+}
+
 /// What is particular to a method. In JSON its fields stand beside the others.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
@@ -77,6 +93,43 @@ pub enum Details {
     Penalized(Penalized),
     /// For `bayes`.
     Bayes(Bayes),
+    /// For `logistic` and `perceptron`.
+    Classifier(Classifier),
+    /// For least squares by descent.
+    Plain {},
+}
+
+/// Where an iteration ended.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Iteration {
+    /// Whether it reached the optimum; for the perceptron, a pass without a mistake.
+    pub converged: bool,
+    /// Its passes over the rows, or sweeps over the columns.
+    pub epochs: u64,
+}
+
+/// How well a classifier tells the classes of its training rows.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Classifier {
+    /// Sorted as levels are. Of two, the last is positive.
+    pub classes: Vec<String>,
+    /// The weighted share of rows that get the wrong class.
+    pub error_rate: f64,
+    /// The weighted mean of −ln p for each row's own class.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cross_entropy: Option<f64>,
+    /// The perceptron's corrections.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub updates: Option<u64>,
+    /// Of logistic regression.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log_likelihood: Option<f64>,
+    /// Akaike's criterion, where there is no penalty.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub aic: Option<f64>,
+    /// λ, as given or chosen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub penalty: Option<f64>,
 }
 
 /// The objective of a penalised fit.
@@ -90,8 +143,6 @@ pub struct Penalized {
     pub standardized: bool,
     /// Whether it applies to the intercept.
     pub penalized_intercept: bool,
-    /// Whether the solver reached the optimum.
-    pub converged: bool,
 }
 
 /// The scales of a Bayesian fit, as given or chosen by the evidence.
@@ -118,6 +169,12 @@ pub struct Validation {
     /// √(Σwe² / Σw) over all of them.
     #[serde(rename = "validation_rmse")]
     pub rmse: Option<f64>,
+    /// Of a classifier.
+    #[serde(rename = "validation_error_rate", skip_serializing_if = "Option::is_none")]
+    pub error_rate: Option<f64>,
+    /// Of logistic regression.
+    #[serde(rename = "validation_cross_entropy", skip_serializing_if = "Option::is_none")]
+    pub cross_entropy: Option<f64>,
 }
 
 /// The inference that goes with least squares.
@@ -148,16 +205,24 @@ pub struct LeastSquares {
 }
 
 /// How well a model predicts some rows.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Score {
     /// The rows that were scored, each as often as its frequency says.
     pub rows: u64,
     /// The rows with a missing value or a level that the fit never saw.
     pub rows_dropped: u64,
     /// The root of the weighted mean squared error.
-    pub rmse: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rmse: Option<f64>,
     /// The weighted mean absolute error.
-    pub mae: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mae: Option<f64>,
+    /// The weighted share of rows that a classifier gets wrong.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error_rate: Option<f64>,
+    /// The weighted mean of −ln p for each row's own class, unless one has a class that the fit never saw.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cross_entropy: Option<f64>,
     /// One less the squared error over the variation about these rows' own mean.
     pub r_squared: Option<f64>,
     /// The share of rows that lie within their prediction intervals.

@@ -1,7 +1,7 @@
 //! A formula with all that it learned from the data: knots, scales and levels.
 
 use crate::{
-    Control, Error, Formula, Method, Note, Options, PredictOptions, Result, RowSink, Rows,
+    Control, Error, Formula, Note, Options, PredictOptions, Result, RowSink, Rows,
     apply::Stream,
     coding::Coding,
     design::{Design, Learned, Roles},
@@ -31,7 +31,7 @@ impl Transformer {
         cells: &[Cells],
         limit: usize,
     ) -> Result<Self> {
-        let coding = Coding::new(design, cells, options.method != Method::Ols, limit)?;
+        let coding = Coding::new(design, cells, options.codes_every_level(), limit)?;
         Ok(Self {
             formula: formula.clone(),
             options: options.clone(),
@@ -109,7 +109,7 @@ impl Transformer {
             return Err(Error::usage("intervals and standard errors belong to predictions, not to a model's columns"));
         }
         let names: Vec<&str> = self.names().iter().map(String::as_str).collect();
-        Stream { transformer: self, ranges: &[], source, options, roles: Roles::NONE, control }.run(
+        Stream { transformer: self, ranges: &[], source, options, roles: Roles::NONE, classes: &[], control }.run(
             &names,
             sink,
             |block, evaluator, results| {

@@ -90,7 +90,7 @@ def _weights(given: Any, rows: int) -> Floats | None:
     return weights
 
 
-class LinearModel(RegressorMixin, BaseEstimator):
+class LinearEstimator(BaseEstimator):
     _takes_several_outputs: ClassVar[bool] = True
     _takes_sparse: ClassVar[bool] = True
 
@@ -119,7 +119,12 @@ class LinearModel(RegressorMixin, BaseEstimator):
             self.__dict__.pop("feature_names_in_", None)
         else:
             x, y = self._validated(
-                x, y, reset=reset, ensure_all_finite=False, y_numeric=True, multi_output=self._takes_several_outputs
+                x,
+                y,
+                reset=reset,
+                ensure_all_finite=False,
+                y_numeric=isinstance(self, RegressorMixin),
+                multi_output=self._takes_several_outputs,
             )
             y = y.toarray() if scipy.sparse.issparse(y) else y
         jobs = getattr(self, "n_jobs", None)
@@ -138,6 +143,8 @@ class LinearModel(RegressorMixin, BaseEstimator):
             self, *arrays, accept_sparse="csr" if self._takes_sparse else False, dtype=_FLOATS, **settings
         )
 
+
+class LinearModel(RegressorMixin, LinearEstimator):
     def _keep(self, solved: Solved, problem: Problem, *, squeeze: bool = True) -> None:
         """As in scikit-learn, a y of shape (n, 1) keeps its axis in `intercept_`, and in `coef_` unless `squeeze`."""
         intercepts, slopes, endings = solved

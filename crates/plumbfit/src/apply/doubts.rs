@@ -21,7 +21,7 @@ pub struct Doubts {
 
 impl Doubts {
     pub fn check_ranges(&mut self, ranges: &[[f64; 2]], block: &Block<'_>) {
-        for (input, &[least, greatest]) in ranges[..block.design.predictor_inputs].iter().enumerate() {
+        for (input, &[least, greatest]) in ranges.iter().take(block.design.predictor_inputs).enumerate() {
             let values = block.value(Value::Input(input)).hi;
             if kernel::finite_range(values).is_none_or(|[low, high]| low < least || high > greatest) {
                 *self.outside.entry(input).or_default() +=

@@ -128,6 +128,20 @@ impl<'a> Evaluator<'a> {
         fitted
     }
 
+    /// Row by row, the value for each of `classes`. If one `functions` is lacking, the first class has zero.
+    pub fn scores(&mut self, block: &Block<'_>, functions: &[Linear], classes: usize) -> Vec<f64> {
+        let (mut scores, counted) = (vec![0.0; block.rows * classes], self.doubts.incomputable);
+        for (class, linear) in (classes - functions.len()..).zip(functions) {
+            // Each function finds the same gaps.
+            self.doubts.incomputable = counted;
+            scores
+                .chunks_mut(classes)
+                .zip(self.fitted(block, linear).hi)
+                .for_each(|(scores, score)| scores[class] = score);
+        }
+        scores
+    }
+
     /// Writes the coded columns, less their `means`, into the first rows of `target`.
     pub fn columns(&self, block: &Block<'_>, means: &Doubles, target: &mut Mat<f64>) {
         let mut dense = block.design.dense.iter().zip(&self.coding.dense).peekable();

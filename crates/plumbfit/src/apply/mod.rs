@@ -1,5 +1,6 @@
 //! A fitted model, applied to rows.
 
+mod classes;
 mod doubts;
 mod evaluate;
 mod leverage;
@@ -9,10 +10,13 @@ mod score;
 
 use std::{fmt, str::FromStr};
 
+pub(crate) use classes::{Classes, Mistakes, winner};
+use doubts::Doubts;
 pub(crate) use evaluate::Evaluator;
 pub(crate) use leverage::Leverages;
 pub(crate) use rows::Stream;
 pub use rows::{RowSink, Rows};
+pub(crate) use score::Errors;
 use serde::{Deserialize, Serialize};
 
 use crate::{

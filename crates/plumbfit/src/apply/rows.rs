@@ -3,7 +3,8 @@
 use std::sync::{Arc, Mutex};
 
 use arrow_array::{
-    Array, ArrayRef, Float64Array, RecordBatch, RecordBatchOptions, cast::AsArray, new_empty_array, types::Float64Type,
+    Array, ArrayRef, Float64Array, RecordBatch, RecordBatchOptions, StringArray, cast::AsArray, new_empty_array,
+    types::Float64Type,
 };
 use arrow_schema::{DataType, Field, Schema};
 
@@ -78,6 +79,8 @@ pub struct Stream<'a> {
     pub source: &'a dyn Source,
     pub options: &'a PredictOptions,
     pub roles: Roles,
+    /// If there are any, the first result is an index among them.
+    pub classes: &'a [&'a str],
     pub control: Control<'a>,
 }
 
@@ -89,7 +92,7 @@ impl Stream<'_> {
         sink: &impl RowSink,
         compute: impl Fn(&Block<'_>, &mut Evaluator<'_>, &mut [Vec<f64>]) + Sync,
     ) -> Result<Vec<Note>> {
-        let Self { transformer, ranges, source, options, roles, control } = self;
+        let Self { transformer, ranges, source, options, roles, classes, control } = self;
         let names: Vec<&str> = options.keep.iter().map(String::as_str).chain(results.iter().copied()).collect();
         if let Some(twice) = (0..options.keep.len()).find(|&at| names[at + 1..].contains(&names[at])) {
             return Err(Error::usage(format!(
@@ -118,6 +121,9 @@ impl Stream<'_> {
             )
         };
 
+        let array = |(at, numbers): (usize, Vec<f64>)| {
+            if at == 0 && !classes.is_empty() { named(&numbers, classes) } else { with_nulls(numbers) }
+        };
         let (mut doubts, mut wrote) = (Doubts::default(), false);
         let tally = pass.run(
             || (),
@@ -131,10 +137,8 @@ impl Stream<'_> {
                     copies.iter_mut().zip(&block.batch.copies).for_each(|(pieces, piece)| pieces.push(piece.clone()));
                     rows += block.rows;
                 }
-                let columns = copies
-                    .iter()
-                    .map(|pieces| join(pieces))
-                    .chain(numbers.into_iter().map(|numbers| Ok(with_nulls(numbers))));
+                let columns =
+                    copies.iter().map(|pieces| join(pieces)).chain(numbers.into_iter().enumerate().map(array).map(Ok));
                 Ok(((rows > 0).then(|| encode(columns.collect::<Result<_>>()?, rows)).transpose()?, evaluator.doubts))
             },
             |(encoded, more)| {
@@ -144,8 +148,8 @@ impl Stream<'_> {
             },
         )?;
         if !wrote {
-            let types = options.keep.iter().map(|_| DataType::Utf8).chain(results.iter().map(|_| DataType::Float64));
-            sink.write(encode(types.map(|data_type| new_empty_array(&data_type)).collect(), 0)?)?;
+            let copies = options.keep.iter().map(|_| new_empty_array(&DataType::Utf8));
+            sink.write(encode(copies.chain((0..results.len()).map(|at| array((at, Vec::new())))).collect(), 0)?)?;
         }
         notes.extend(tally.empty_rows_note().into_iter().chain(tally.notes(&design)).chain(doubts.notes(
             &design,
@@ -159,6 +163,17 @@ impl Stream<'_> {
 fn join(pieces: &[ArrayRef]) -> Result<ArrayRef> {
     arrow_select::concat::concat(&pieces.iter().map(|piece| &**piece).collect::<Vec<&dyn Array>>())
         .map_err(|error| Error::data(format!("--keep: {error}")))
+}
+
+/// The `classes` that have these `indices`: numbers if all of them are, so that they compare equal to the response.
+fn named(indices: &[f64], classes: &[&str]) -> ArrayRef {
+    let known = indices.iter().map(|&index| (index >= 0.0).then_some(index as usize));
+    let number =
+        |class: &&str| class.parse::<f64>().ok().filter(|number| number.is_finite() && number.to_string() == *class);
+    match classes.iter().map(number).collect::<Option<Vec<f64>>>() {
+        Some(numbers) => Arc::new(known.map(|index| Some(numbers[index?])).collect::<Float64Array>()),
+        None => Arc::new(known.map(|index| Some(classes[index?])).collect::<StringArray>()),
+    }
 }
 
 /// An Arrow array in which whatever is not finite is null.

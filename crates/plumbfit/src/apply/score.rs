@@ -1,17 +1,19 @@
 //! How well a model predicts rows whose response is known.
 
-use super::{doubts::Doubts, evaluate::Evaluator, leverage::Margins};
+use super::{Mistakes, doubts::Doubts, evaluate::Evaluator, leverage::Margins};
 use crate::{
-    Control, Error, Interval, Model, OnMissing, PredictOptions, Result, Score,
-    design::{Block, Roles},
+    Control, Error, Interval, Method, Model, OnMissing, PredictOptions, Result, Score, Unseen,
+    coding::Coding,
+    design::{Block, Roles, Tally},
     double::{Double, Doubles},
     pass::{Flow, Pass},
     report::defined,
+    solve::Linear,
     source::Source,
 };
 
 #[derive(Default)]
-struct Errors {
+pub struct Errors {
     /// With frequencies counted.
     rows: f64,
     covered: f64,
@@ -25,6 +27,43 @@ struct Errors {
 }
 
 impl Errors {
+    /// Of `linear` on the rows of `pass`, with what the pass met and what it doubts. Values outside any `ranges` are among those.
+    pub fn count<'a>(
+        pass: &'a Pass<'a>,
+        coding: &Coding,
+        linear: &Linear,
+        unseen: Unseen,
+        margins: Option<&Margins>,
+        ranges: &[[f64; 2]],
+    ) -> Result<(Self, Tally, Doubts)> {
+        let (mut total, mut doubts) = (Self::default(), Doubts::default());
+        let tally = pass.run(
+            || (),
+            |(), blocks| {
+                let (mut errors, mut evaluator) = (Self::default(), Evaluator::new(coding, unseen));
+                while let Some(block) = blocks.next()? {
+                    evaluator.see(block);
+                    evaluator.doubts.check_ranges(ranges, block);
+                    let margins = margins.map(|margins| {
+                        margins.std_errors(block, &evaluator).iter().map(|error| margins.critical * error).collect()
+                    });
+                    errors.add_block(block, &evaluator.fitted(block, linear), margins);
+                }
+                Ok((errors, evaluator.doubts))
+            },
+            |(errors, more)| {
+                total.add(&errors);
+                doubts.add(more);
+                Ok(Flow::Continue)
+            },
+        )?;
+        Ok((total, tally, doubts))
+    }
+
+    pub fn rmse(&self) -> f64 {
+        (self.squared / self.weight).sqrt()
+    }
+
     fn add_block(&mut self, block: &Block<'_>, fitted: &Doubles, margins: Option<Vec<f64>>) {
         let response = block.response();
         let mut errors = Self { center: Some(response.hi[0]), ..Self::default() };
@@ -48,7 +87,7 @@ impl Errors {
         self.add(&errors);
     }
 
-    fn add(&mut self, other: &Self) {
+    pub fn add(&mut self, other: &Self) {
         let Some(center) = other.center else { return };
         let (delta, [first, second]) = (center - *self.center.get_or_insert(center), other.moments);
         self.moments[0] += first + delta * other.weight;
@@ -80,43 +119,38 @@ impl Model {
         let margins =
             has_intervals.then(|| Margins::new(self, Interval::Prediction, options.confidence, control)).transpose()?;
         let (design, mut notes) = self.transformer.design_for(source, Roles::ALL)?;
-        let (mut errors, mut doubts) = (Errors::default(), Doubts::default());
         let pass = Pass::new(source, &design, self.transformer.missing(options), Some(OnMissing::Drop), control);
-        let tally = pass.run(
-            || (),
-            |(), blocks| {
-                let (mut errors, mut evaluator) =
-                    (Errors::default(), Evaluator::new(&self.transformer.coding, options.unseen));
-                while let Some(block) = blocks.next()? {
-                    evaluator.see(block);
-                    evaluator.doubts.check_ranges(&self.tally.ranges, block);
-                    let margins = margins.as_ref().map(|margins| {
-                        margins.std_errors(block, &evaluator).iter().map(|error| margins.critical * error).collect()
-                    });
-                    errors.add_block(block, &evaluator.fitted(block, &self.linear), margins);
-                }
-                Ok((errors, evaluator.doubts))
-            },
-            |(more_errors, more_doubts)| {
-                errors.add(&more_errors);
-                doubts.add(more_doubts);
-                Ok(Flow::Continue)
-            },
-        )?;
-        notes.extend(tally.notes(&design).chain(doubts.notes(&design, &self.tally.ranges, options.unseen)));
-        if errors.rows == 0.0 {
+        let (coding, ranges) = (&self.transformer.coding, &self.tally.ranges);
+        let (score, tally, doubts) = if self.report.method.classifies() {
+            let (mistakes, tally, doubts) = Mistakes::count(&pass, coding, &self.functions, options.unseen)?;
+            let score = Score {
+                rows: mistakes.rows,
+                rows_dropped: mistakes.unpredicted,
+                error_rate: defined(mistakes.wrong / mistakes.weight),
+                cross_entropy: defined(mistakes.surprise / mistakes.weight)
+                    .filter(|_| self.report.method == Method::Logistic),
+                ..Score::default()
+            };
+            (score, tally, doubts)
+        } else {
+            let (errors, tally, doubts) =
+                Errors::count(&pass, coding, &self.functions[0], options.unseen, margins.as_ref(), ranges)?;
+            let score = Score {
+                rows: errors.rows as u64,
+                rows_dropped: errors.unpredicted,
+                rmse: defined(errors.rmse()),
+                mae: defined(errors.absolute / errors.weight),
+                r_squared: defined(1.0 - errors.squared / errors.variation()),
+                coverage: margins.map(|_| errors.covered / errors.rows),
+                ..Score::default()
+            };
+            (score, tally, doubts)
+        };
+        notes.extend(tally.notes(&design).chain(doubts.notes(&design, ranges, options.unseen)));
+        if score.rows == 0 {
             let reasons: String = notes.iter().map(|note| format!(" {}", note.message)).collect();
             return Err(Error::data(format!("there are no rows to score.{reasons}")).at(source.name()));
         }
-        Ok(Score {
-            rows: errors.rows as u64,
-            rows_dropped: tally.incomplete + errors.unpredicted,
-            rmse: (errors.squared / errors.weight).sqrt(),
-            mae: errors.absolute / errors.weight,
-            r_squared: defined(1.0 - errors.squared / errors.variation()),
-            coverage: margins.map(|_| errors.covered / errors.rows),
-            confidence,
-            notes,
-        })
+        Ok(Score { rows_dropped: tally.incomplete + score.rows_dropped, confidence, notes, ..score })
     }
 }

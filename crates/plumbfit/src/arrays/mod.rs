@@ -12,9 +12,11 @@
 //! # Ok::<(), plumbfit::Error>(())
 //! ```
 
+mod learner;
 mod read;
 mod sums;
 
+pub use learner::{Learner, Task};
 pub use sums::ArraySums;
 
 use crate::{
@@ -23,7 +25,11 @@ use crate::{
     problem::{Fit, Problem, Summed, Wide},
     source::{Matrix, Missing},
 };
-pub use crate::{models::lasso::Ending, problem::Rule};
+pub use crate::{
+    models::lasso::Ending,
+    online::{Function, Schedule},
+    problem::Rule,
+};
 
 /// The data of a fit.
 #[derive(Debug, Clone, Copy)]

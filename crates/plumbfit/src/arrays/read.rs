@@ -62,7 +62,7 @@ impl<'a> Arrays<'a> {
     }
 
     /// What a pass would check of `y` and the weights.
-    fn check_rows(&self) -> Result<()> {
+    pub(super) fn check_rows(&self) -> Result<()> {
         let [rows, responses] = self.y.shape();
         if !(0..rows).all(|row| (0..responses).all(|response| self.y.get(row, response).is_finite())) {
             return Err(Error::data("y contains NaN or infinity"));

@@ -52,8 +52,12 @@ pub fn formula(
         binder.indicate_missing(known);
     }
     binder.design.predictor_inputs = binder.design.inputs().len();
+    binder.design.predictor_labels = binder.design.labels.len();
     binder.fills = false;
-    if let Some(response) = formula.response.as_ref().filter(|_| roles.response) {
+    let response = formula.response.as_ref().filter(|_| roles.response);
+    if let Some(response) = response.filter(|_| options.method.classifies()) {
+        binder.classes(response)?;
+    } else if let Some(response) = response {
         let response = binder.numeric(response)?;
         binder.design.required = binder.design.program.sources(response.value);
         binder.design.dense.push(response);
@@ -84,6 +88,9 @@ impl Design {
             families,
             dense,
             responses: 0,
+            classes: None,
+            is_reweighted: false,
+            predictor_labels: 0,
             predictor_inputs: 0,
             weights: None,
             frequency: None,
@@ -164,6 +171,17 @@ impl Binder<'_> {
             design.families.extend(products.into_iter().map(|multiplier| Family { grouping, multiplier }));
         }
         design.terms.push(Term { pieces });
+        Ok(())
+    }
+
+    fn classes(&mut self, response: &Quantity) -> Result<()> {
+        self.variable(&Variable::Factor { of: response.clone(), reference: None, is_declared: true })?;
+        let (factor, design) = (self.design.factors.len() - 1, &mut self.design);
+        if let Origin::Computed(value) = design.factors[factor].origin {
+            design.required = design.program.sources(value);
+        }
+        design.classes = Some(design.groupings.len());
+        design.groupings.push(vec![factor]);
         Ok(())
     }
 

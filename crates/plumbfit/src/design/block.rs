@@ -81,7 +81,7 @@ impl<'a> Block<'a> {
 
     /// Gives missing levels a level of their own, if the design says so, and counts them by column.
     pub fn fill_levels(&mut self, counts: &mut [u64]) {
-        let factors = if self.design.fills { self.design.fold_column.unwrap_or(counts.len()) } else { 0 };
+        let factors = if self.design.fills { self.design.predictor_labels } else { 0 };
         self.batch.labels[..factors].iter_mut().zip(counts).for_each(|(labels, count)| *count += labels.fill());
     }
 
@@ -99,6 +99,10 @@ impl<'a> Block<'a> {
     /// The weight of each row, unless all are 1.
     pub fn weights(&self) -> Option<&[f64]> {
         self.design.is_weighted().then(|| &self.weights[self.start..][..self.rows])
+    }
+
+    pub fn reweigh(&mut self, weights: impl Iterator<Item = f64>) {
+        self.weights[self.start..].iter_mut().zip(weights).for_each(|(old, new)| *old = new);
     }
 
     /// The column given as `--weights`.

@@ -17,7 +17,7 @@ pub(crate) use block::{Block, Fault};
 pub(crate) use learn::Learned;
 use program::Program;
 pub(crate) use program::Value;
-pub(crate) use split::Split;
+pub(crate) use split::{Holdout, Split};
 pub(crate) use tally::Tally;
 
 use crate::{
@@ -42,6 +42,12 @@ pub(crate) struct Design {
     /// The numeric predictors, then the responses.
     pub dense: Vec<Numeric>,
     pub responses: usize,
+    /// The grouping of a classifier's response, which is the last factor and no dense column.
+    pub classes: Option<usize>,
+    /// Whether its blocks have weights even where the data has none.
+    is_reweighted: bool,
+    /// How many of `labels` are predictors; they come first.
+    predictor_labels: usize,
     /// How many of the program's inputs the predictors read; they come first.
     pub predictor_inputs: usize,
     weights: Option<Numeric>,
@@ -197,7 +203,12 @@ impl Design {
     }
 
     pub fn is_weighted(&self) -> bool {
-        self.weights.is_some() || self.frequency.is_some()
+        self.weights.is_some() || self.frequency.is_some() || self.is_reweighted
+    }
+
+    /// The same, for blocks that are given [other weights](Block::reweigh).
+    pub fn reweighted(&self) -> Self {
+        Self { is_reweighted: true, ..self.clone() }
     }
 
     /// Whether `value` comes from data that was rounded to `f32`.

@@ -1,6 +1,6 @@
 //! Which rows of a block count: the incomplete and the weightless are dropped, and the impossible refused.
 
-use super::{Block, Fault, Origin, Split, Tally, Value, tally::widen};
+use super::{Block, Fault, Holdout, Origin, Split, Tally, Value, tally::widen};
 use crate::{OnMissing, kernel, source::Labels, words};
 
 impl Block<'_> {
@@ -9,6 +9,7 @@ impl Block<'_> {
         &mut self,
         on_missing: OnMissing,
         split: Option<Split>,
+        holdout: Option<Holdout<'_>>,
         tally: &mut Tally,
         ranges: &mut Vec<[f64; 2]>,
     ) -> Result<(), Fault> {
@@ -19,6 +20,7 @@ impl Block<'_> {
             self.measure(ranges)?;
         }
         tally.ranges.iter_mut().zip(ranges).for_each(|(range, other)| widen(range, *other));
+        holdout.into_iter().for_each(|holdout| self.select(holdout));
         match split {
             Some(split) => self.sort(split),
             None => self.segments.push((0, 0..self.rows)),

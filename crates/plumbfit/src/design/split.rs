@@ -13,7 +13,28 @@ pub enum Split {
     Column,
 }
 
+/// One fold alone, or all the others.
+#[derive(Debug, Clone, Copy)]
+pub struct Holdout<'a> {
+    pub split: Split,
+    pub name: &'a str,
+    pub is_held_out: bool,
+}
+
 impl Block<'_> {
+    /// Keeps only the rows on one side of `holdout`.
+    pub(super) fn select(&mut self, Holdout { split, name, is_held_out }: Holdout<'_>) {
+        self.sort(split);
+        let segments = std::mem::take(&mut self.segments).into_iter();
+        let rows: Vec<usize> = segments
+            .filter(|&(key, _)| (self.fold_name(split, key) == name) == is_held_out)
+            .flat_map(|(_, rows)| rows)
+            .collect();
+        self.batch.pick(&rows);
+        self.kept = rows.iter().map(|&row| self.original_row(row)).collect();
+        self.rows = rows.len();
+    }
+
     /// Orders the rows by fold, and finds the `segments`.
     pub(super) fn sort(&mut self, split: Split) {
         let keys: Vec<u32> = match split {

@@ -127,6 +127,6 @@ impl Design {
         self.fills
             && field
                 .checked_sub(self.inputs().len())
-                .map_or(!self.required.contains(&field), |label| Some(label) != self.fold_column)
+                .map_or(!self.required.contains(&field), |label| label < self.predictor_labels)
     }
 }

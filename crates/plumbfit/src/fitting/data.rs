@@ -55,7 +55,7 @@ impl Data<'_> {
         work: impl FnOnce(Job<'_>) -> Result<(Model, T)>,
     ) -> Result<(Model, T)> {
         options.check_with(self.validation.is_some(), self.test.is_some())?;
-        if takes_passes && !self.training.is_repeatable() {
+        if (takes_passes || options.goes_by_rows() && self.validation.is_some()) && !self.training.is_repeatable() {
             return Err(Error::data("this fit reads its data more than once, which this source does not allow")
                 .at(self.training.name()));
         }

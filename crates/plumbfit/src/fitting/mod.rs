@@ -1,6 +1,9 @@
 //! From a formula, data and options to a model: which passes are made, and which method gets their results.
 
 mod data;
+mod iterative;
+mod logistic;
+mod online;
 mod summed;
 mod tune;
 mod wide;
@@ -8,12 +11,13 @@ mod wide;
 use std::sync::OnceLock;
 
 pub use data::Data;
+use iterative::HeldOut;
 pub use tune::{Point, Tuning, Vary, tune};
 
 use crate::{
-    Control, Error, Folds, Formula, Method, Model, Note, NoteKind, Options, PredictOptions, Report, Result,
+    Control, Error, Folds, Formula, Method, Model, Note, NoteKind, Options, PredictOptions, Report, Result, Solver,
     Transformer, Validation,
-    design::{Design, Learned, Roles, Split, Tally},
+    design::{Design, Holdout, Learned, Roles, Split, Tally},
     limits,
     models::{Estimate, bare_coefficients, penalized},
     pass::Pass,
@@ -41,7 +45,9 @@ impl Model {
         control: Control<'_>,
     ) -> Result<Self> {
         formula.require_response()?;
-        let must_choose = !matches!(options.method, Method::Ols | Method::Bayes) && options.penalty.is_none();
+        let must_choose = options.penalties.is_some()
+            || matches!(options.method, Method::Ridge | Method::Lasso | Method::ElasticNet)
+                && options.penalty.is_none();
         data.into()
             .run(options, options.takes_passes(formula), must_choose, control, |job| Ok((job.fit(formula)?.model, ())))
             .map(|(model, ())| model)
@@ -67,20 +73,21 @@ struct Job<'a> {
     control: Control<'a>,
     /// Whether to fit every penalty that is tried to all the rows, too.
     traces_penalty: bool,
+    /// The side of a fold that its passes read, if not all rows.
+    holdout: Option<Holdout<'a>>,
 }
 
 struct Fitted {
     model: Model,
-    /// The total weight of the training rows.
-    weight: f64,
+    /// Its error on the training rows and on held-out ones, in the options' metric.
+    errors: [Option<f64>; 2],
     points: Vec<Point>,
 }
 
 /// A method's result, before it is made a model.
 struct Outcome {
     estimate: Estimate,
-    /// NaN if there is none.
-    validation_rmse: f64,
+    held_out: HeldOut,
     points: Vec<Point>,
 }
 
@@ -101,7 +108,7 @@ impl<'a> Job<'a> {
             _ if must_choose => dealt(10),
             _ => Scheme::None,
         };
-        Self { source, scheme, options, control, traces_penalty: false }
+        Self { source, scheme, options, control, traces_penalty: false, holdout: None }
     }
 
     fn bind(&self, formula: &Formula) -> Result<(Learned, Design)> {
@@ -112,10 +119,13 @@ impl<'a> Job<'a> {
 
     fn fit(&self, formula: &Formula) -> Result<Fitted> {
         let (learned, design) = self.bind(formula)?;
+        if self.options.goes_by_rows() {
+            return self.fit_iterative(formula, &learned, &design);
+        }
         let columns = design.dense.len();
         let is_wide = columns > limits::COEFFICIENTS
             || columns > ALWAYS_SUMMED && self.source.expected_rows().is_some_and(|rows| rows < columns as u64);
-        if is_wide && self.options.method != Method::Ols {
+        if is_wide && self.options.method != Method::Ols && self.options.solver == Solver::Exact {
             return self.fit_wide(formula, &learned, &design);
         }
         self.summarize(formula, &learned, &design, |sums, apart| self.fit_sums(formula, &learned, &design, sums, apart))
@@ -123,7 +133,10 @@ impl<'a> Job<'a> {
 
     /// A pass over the rows of `source` that count.
     fn pass<'p>(&'p self, source: &'p dyn Source, design: &'p Design) -> Pass<'p> {
-        Pass::new(source, design, &self.options.missing, Some(self.options.on_missing), self.control)
+        Pass {
+            holdout: self.holdout,
+            ..Pass::new(source, design, &self.options.missing, Some(self.options.on_missing), self.control)
+        }
     }
 
     fn split(&self) -> Option<Split> {
@@ -197,7 +210,7 @@ impl<'a> Job<'a> {
                 });
             })?;
         }
-        Ok(Outcome { estimate, validation_rmse: curve[best].1, points })
+        Ok(Outcome { estimate, held_out: HeldOut::rmse(curve[best].1), points })
     }
 
     fn assemble(
@@ -209,7 +222,8 @@ impl<'a> Job<'a> {
         outcome: Outcome,
         more_notes: Vec<Note>,
     ) -> Fitted {
-        let (Outcome { estimate, validation_rmse, points }, design) = (outcome, &transformer.design);
+        let (Outcome { estimate, held_out, points }, design) = (outcome, &transformer.design);
+        let errors = [estimate.error(self.options.metric(), size.weight), defined(held_out.by(self.options.metric()))];
         let scheme = match self.scheme {
             Scheme::None => None,
             Scheme::Folds(Split::Dealt { .. }) => Some(format!("{} folds", size.folds)),
@@ -228,12 +242,14 @@ impl<'a> Job<'a> {
             .chain(transformer.coding.notes(design))
             .collect();
         notes.extend(more_notes.into_iter().chain(estimate.notes));
-        if matches!(self.scheme, Scheme::LeaveOneOut) && !validation_rmse.is_finite() {
+        if matches!(self.scheme, Scheme::LeaveOneOut) && !held_out.rmse.is_finite() {
             let message = "Some row has leverage 1: the other rows say nothing about it, as when it alone has a level. So there is no leave-one-out error; use a number of folds.";
             notes.push(Note::new(NoteKind::Leverage, message));
         }
         let report = Report {
             method: self.options.method,
+            solver: self.options.solver,
+            iteration: estimate.iteration,
             formula: transformer.formula.to_string(),
             rows: size.rows,
             rows_dropped: tally.incomplete,
@@ -242,7 +258,12 @@ impl<'a> Job<'a> {
             rss: estimate.rss,
             r_squared: estimate.r_squared,
             details: estimate.details,
-            validation: scheme.map(|scheme| Validation { scheme, rmse: defined(validation_rmse) }),
+            validation: scheme.map(|scheme| Validation {
+                scheme,
+                rmse: defined(held_out.rmse),
+                error_rate: defined(held_out.error_rate),
+                cross_entropy: defined(held_out.cross_entropy),
+            }),
             test: None,
             notes,
         };
@@ -252,12 +273,13 @@ impl<'a> Job<'a> {
                 transformer,
                 summary,
                 tally,
-                linear: estimate.linear,
+                functions: estimate.functions,
+                history: estimate.history,
                 uncertainty: estimate.uncertainty,
                 spread,
                 report,
             },
-            weight: size.weight,
+            errors,
             points,
         }
     }

@@ -1,13 +1,13 @@
 //! Fits from the cross-products, which is every fit but those with more columns than rows.
 
-use super::{Fitted, Job, Outcome, Scheme, Size};
+use super::{Fitted, HeldOut, Job, Outcome, Scheme, Size};
 use crate::{
-    Formula, Method, Note, NoteKind, Result, Transformer,
+    Details, Formula, Method, Note, NoteKind, Result, Solver, Transformer,
     apply::Leverages,
     coding::Coding,
     design::{Design, Learned, Roles, Tally},
     limits,
-    models::{Estimate, bayes, bayes::Shrinkage, ols},
+    models::{Estimate, bayes, bayes::Shrinkage, descent, ols},
     problem::Summed,
     solve::{Products, Solution},
     source::Source,
@@ -86,13 +86,32 @@ impl Job<'_> {
         };
         let with_error = |estimate: Estimate, mut validation_rmse: f64| -> Result<Outcome> {
             if let (Scheme::LeaveOneOut, Some(spread)) = (self.scheme, &estimate.spread) {
-                validation_rmse = (Leverages::new(spread, coding).leave_one_out(&pass, coding, &estimate.linear)?
-                    / size.weight)
-                    .sqrt();
+                validation_rmse =
+                    (Leverages::new(spread, coding).leave_one_out(&pass, coding, &estimate.functions[0])?
+                        / size.weight)
+                        .sqrt();
             }
-            Ok(Outcome { estimate, validation_rmse, points: Vec::new() })
+            Ok(Outcome { estimate, held_out: HeldOut::rmse(validation_rmse), points: Vec::new() })
         };
         let outcome = match options.method {
+            Method::Ols | Method::Ridge if options.solver == Solver::Gd => {
+                // Validation is of the optimum, which the sums give at once for every fold and penalty.
+                let (penalty, errors, points, notes) = if options.method == Method::Ols
+                    || matches!(self.scheme, Scheme::None)
+                {
+                    let Some(error) = held_out(&problem, &Shrinkage::default())? else { return Ok(None) };
+                    (options.penalty.unwrap_or(0.0), HeldOut::rmse(error), Vec::new(), Vec::new())
+                } else {
+                    let Outcome { estimate, held_out, points } =
+                        self.penalize(&problem, &transformer, |lambdas| problem.leave_one_out(&pass, coding, lambdas))?;
+                    let Details::Penalized(chosen) = estimate.details else { unreachable!("ridge has a penalty") };
+                    (chosen.penalty, held_out, points, estimate.notes)
+                };
+                let mut estimate = descent::estimate(&problem, coding, penalty, options, control)?;
+                estimate.notes.extend(notes);
+                Outcome { estimate, held_out: errors, points }
+            }
+            Method::Logistic | Method::Perceptron => unreachable!("classifiers go by rows"),
             Method::Ols => {
                 let Some(error) = held_out(&problem, &Shrinkage::default())? else { return Ok(None) };
                 let products = problem.into_training();
@@ -112,7 +131,7 @@ impl Job<'_> {
             }
         };
         // With factors, only a solution shows whether the response is nearly explained, and so lost in rounding.
-        if outcome.estimate.rss < crate::summary::MARGIN * total.rounded[design.dense.len()] {
+        if outcome.estimate.rss < Some(crate::summary::MARGIN * total.rounded[design.dense.len()]) {
             return Ok(None);
         }
         let notes = apart.map(|apart| apart.all_notes(design, coding, &apart.rows.total.cells)).unwrap_or_default();

@@ -8,12 +8,12 @@ use serde::{Serialize, Serializer};
 
 use super::{Data, Fitted, Job, summed::Apart};
 use crate::{
-    Coefficient, Control, Details, Error, ErrorKind, Formula, Method, Model, Note, NoteKind, Options, Result, Score,
+    Coefficient, Control, Details, Error, ErrorKind, Formula, Method, Metric, Model, Note, NoteKind, Options, Result,
+    Score,
     basis::Bases,
     design::{Design, Roles},
     limits,
     models::penalized::best,
-    report::defined,
     summary::{Embedding, Sums},
     words,
 };
@@ -79,8 +79,8 @@ pub struct Tuning {
     /// The value with the least validation error; of equals, the simplest.
     #[serde(serialize_with = "whole_if_it_is")]
     pub best: f64,
-    /// What the errors are: `rmse`.
-    pub metric: &'static str,
+    /// What the errors are.
+    pub metric: Metric,
     /// Which rows were held out, in words.
     pub validated_by: String,
     /// The best model's score, if rows were set aside for a test.
@@ -105,8 +105,8 @@ impl Vary {
             Formula::parse_with(text, bases).and_then(|formula| formula.require_response().map(|()| formula))
         };
         let candidates: Vec<_> = match self {
-            Self::Penalty if matches!(options.method, Method::Ols | Method::Bayes) => {
-                return Err(Error::usage("--vary penalty goes with --method ridge, lasso or elastic-net"));
+            Self::Penalty if matches!(options.method, Method::Ols | Method::Bayes | Method::Perceptron) => {
+                return Err(Error::usage("--vary penalty goes with --method ridge, lasso, elastic-net or logistic"));
             }
             Self::Penalty if options.penalty.is_some() => {
                 return Err(Error::usage("--vary penalty takes its values from --penalties, not from --penalty"));
@@ -145,14 +145,20 @@ pub fn tune<'a>(
     control: Control<'_>,
 ) -> Result<(Model, Tuning)> {
     let candidates = vary.candidates(formula, options, bases)?;
+    let mut options = options.clone();
+    if *vary == Vary::Penalty && options.method == Method::Logistic {
+        options.penalties.get_or_insert_with(|| (-3..=3).map(|decade| 10_f64.powi(decade)).collect());
+    }
+    let options = &options;
     let (model, (points, best, mut notes)) =
         data.into().run(options, true, true, control, |job| match (vary, &candidates[..]) {
             (Vary::Penalty, [(_, Ok(formula))]) => {
                 let Fitted { model, points, .. } = Job { traces_penalty: true, ..job }.fit(formula)?;
-                let Details::Penalized(chosen) = &model.report.details else {
-                    unreachable!("the method has a penalty")
+                let best = match &model.report.details {
+                    Details::Penalized(chosen) => chosen.penalty,
+                    Details::Classifier(chosen) => chosen.penalty.unwrap_or(0.0),
+                    _ => unreachable!("the method has a penalty"),
                 };
-                let best = chosen.penalty;
                 Ok((model, (points, best, Vec::new())))
             }
             _ => choose(&candidates, job.fit_each(&candidates)?),
@@ -165,7 +171,7 @@ pub fn tune<'a>(
         varied,
         points,
         best,
-        metric: "rmse",
+        metric: options.metric(),
         validated_by,
         test: model.report.test.clone(),
         notes,
@@ -177,12 +183,12 @@ type Choice = (Model, (Vec<Point>, f64, Vec<Note>));
 
 fn choose(candidates: &[(i64, Result<Formula>)], mut fits: Vec<Result<Fitted>>) -> Result<Choice> {
     let point = |(&(value, _), fit): (&(i64, _), &Result<Fitted>)| {
-        let fit = fit.as_ref().ok().map(|fit| (&fit.model.report, fit.weight));
+        let fit = fit.as_ref().ok();
         Point {
             value: value as f64,
-            train: fit.and_then(|(report, weight)| defined((report.rss / weight).sqrt())),
-            validation: fit.and_then(|(report, _)| report.validation.as_ref()?.rmse),
-            coefficients: fit.map(|(report, _)| report.coefficients.clone()).unwrap_or_default(),
+            train: fit.and_then(|fit| fit.errors[0]),
+            validation: fit.and_then(|fit| fit.errors[1]),
+            coefficients: fit.map(|fit| fit.model.report.coefficients.clone()).unwrap_or_default(),
         }
     };
     let points: Vec<Point> = candidates.iter().zip(&fits).map(point).collect();
@@ -233,6 +239,9 @@ impl Job<'_> {
 
     /// All `formulas` from one pass, unless their columns are too many for that.
     fn fit_together(&self, formulas: &[Formula]) -> Result<Option<Vec<Result<Fitted>>>> {
+        if self.options.goes_by_rows() {
+            return Ok(None);
+        }
         let union = Formula::union(formulas)?;
         let Ok((learned, all)) = tolerate(self.bind(&union))? else { return Ok(None) };
         let bind = |formula| Design::bind(formula, self.source.schema(), self.options, &learned, Roles::ALL);

@@ -1,6 +1,6 @@
 //! Fits with many more columns than rows, from the rows in memory.
 
-use super::{Fitted, Job, Outcome, Size};
+use super::{Fitted, HeldOut, Job, Outcome, Size};
 use crate::{
     Formula, Method, Result, Transformer,
     design::{Design, Learned},
@@ -30,7 +30,7 @@ impl Job<'_> {
             let (estimate, penalty) = bayes::from_rows(&problem, &transformer.coding, options, control)?;
             Outcome {
                 estimate,
-                validation_rmse: self.errors(&problem, &[penalty], leave_one_out)?[0],
+                held_out: HeldOut::rmse(self.errors(&problem, &[penalty], leave_one_out)?[0]),
                 points: Vec::new(),
             }
         } else {

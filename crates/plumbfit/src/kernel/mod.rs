@@ -36,6 +36,7 @@ mod columns;
 mod exact;
 mod fast;
 mod lanes;
+mod online;
 mod shuffles;
 #[cfg(test)]
 mod tests;
@@ -45,6 +46,7 @@ pub use arrays::*;
 pub use columns::Columns;
 pub use exact::{add_exact_products, add_rows_to_cells};
 pub use fast::add_products;
+pub use online::*;
 pub use transpose::{Element, transpose, widen};
 
 /// The most lanes that any instruction set has. Padded lengths are multiples of it.

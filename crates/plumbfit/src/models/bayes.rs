@@ -271,11 +271,13 @@ fn report(
         standardized: options.standardize,
     };
     Estimate {
-        linear,
+        functions: vec![linear],
         uncertainty: None,
         spread: None,
         coefficients,
-        rss,
+        rss: Some(rss),
+        iteration: None,
+        history: Default::default(),
         r_squared: defined(1.0 - rss / problem.variation(None, 0, has_intercept)),
         details: Details::Bayes(details),
         notes,

@@ -1,8 +1,11 @@
 //! The methods of estimation, a file each, and what they all produce.
 
 pub(crate) mod bayes;
+pub(crate) mod descent;
 mod evidence;
+pub(crate) mod iterated;
 pub(crate) mod lasso;
+pub(crate) mod logistic;
 pub(crate) mod ols;
 pub(crate) mod penalized;
 pub(crate) mod ridge;
@@ -11,7 +14,7 @@ mod spread;
 pub(crate) use spread::{Spread, Uncertainty};
 
 use crate::{
-    Note,
+    Iteration, Metric, Note,
     coding::Coding,
     report::{Coefficient, Details, defined},
     solve::Linear,
@@ -20,15 +23,53 @@ use crate::{
 /// What a method makes of the data.
 #[derive(Debug, Clone)]
 pub(crate) struct Estimate {
-    pub linear: Linear,
+    /// One for a regression. Of classes, each has one, unless the first has zero.
+    pub functions: Vec<Linear>,
     pub uncertainty: Option<Uncertainty>,
     /// It follows from `uncertainty` and the summary, but the method has it at hand.
     pub spread: Option<Spread>,
     pub coefficients: Vec<Coefficient>,
-    pub rss: f64,
+    pub rss: Option<f64>,
     pub r_squared: Option<f64>,
     pub details: Details,
+    pub iteration: Option<Iteration>,
+    pub history: History,
     pub notes: Vec<Note>,
+}
+
+/// What an iteration was asked to keep. It is not saved.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct History {
+    /// After each epoch: the loss and the coefficients.
+    pub trace: Vec<(f64, Vec<f64>)>,
+    /// By function, then row.
+    pub update_counts: Vec<Vec<u32>>,
+}
+
+impl Estimate {
+    /// With bare coefficients, and nothing else.
+    pub fn new(coding: &Coding, has_intercept: bool, functions: Vec<Linear>, details: Details) -> Self {
+        let classes = coding.classes();
+        let of_function = |(index, linear): (usize, &Linear)| {
+            let class =
+                (classes.len() > 2).then(|| classes.get_index(index + classes.len() - functions.len())).flatten();
+            bare_coefficients(coding, has_intercept, linear)
+                .into_iter()
+                .map(move |bare| Coefficient { class: class.map(|(class, _)| class.clone()), ..bare })
+        };
+        let coefficients = functions.iter().enumerate().flat_map(of_function).collect();
+        let (uncertainty, spread, rss, r_squared, iteration, history, notes) = Default::default();
+        Self { functions, uncertainty, spread, coefficients, rss, r_squared, details, iteration, history, notes }
+    }
+
+    /// On the training rows, whose total weight is `weight`.
+    pub fn error(&self, metric: Metric, weight: f64) -> Option<f64> {
+        match (&self.details, metric) {
+            (Details::Classifier(classifier), Metric::CrossEntropy) => classifier.cross_entropy,
+            (Details::Classifier(classifier), _) => Some(classifier.error_rate),
+            _ => defined((self.rss? / weight).sqrt()),
+        }
+    }
 }
 
 /// The table of a method that gives estimates alone.

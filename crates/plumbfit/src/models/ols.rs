@@ -59,11 +59,13 @@ pub fn estimate(
     let coefficients = first.into_iter().chain(rest).collect();
     let (uncertainty, spread) = (df > 0.0).then_some((uncertainty, spread)).unzip();
     Ok(Estimate {
-        linear,
+        functions: vec![linear],
         uncertainty,
         spread,
         coefficients,
-        rss,
+        rss: Some(rss),
+        iteration: None,
+        history: Default::default(),
         r_squared,
         details: Details::LeastSquares(statistics),
         notes,
@@ -101,7 +103,7 @@ fn statistics(design: &Design, summary: &Summary, products: &Products, solution:
     }
 }
 
-fn aliased_note(
+pub fn aliased_note(
     design: &Design,
     coding: &Coding,
     products: &Products,
@@ -155,6 +157,7 @@ impl Coefficient {
     pub(crate) fn tested(name: &str, estimate: f64, std_error: f64, df: f64, critical: f64) -> Self {
         let statistic = defined(estimate / std_error);
         Self {
+            class: None,
             name: name.to_owned(),
             estimate: defined(estimate),
             std_error: defined(std_error),

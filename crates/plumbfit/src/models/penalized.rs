@@ -1,11 +1,11 @@
 //! Chooses the penalty of ridge, the lasso or the elastic net by validation, and reports the fit.
 
-use super::{Estimate, bare_coefficients};
+use super::Estimate;
 use crate::{
     Control, Method, Note, NoteKind, Options, Result,
     coding::Coding,
     problem::{Problem, Rule},
-    report::{Details, Penalized, defined},
+    report::{Details, Iteration, Penalized, defined},
     words,
 };
 
@@ -113,20 +113,17 @@ pub fn estimate(
     let fit = problem.solve(rule, penalty, control)?.swap_remove(0);
     let rss = problem.squared_error(None, 0, &fit.linear);
     let message = "The solver stopped short of the optimum. Columns in very different units, or nearly dependent ones with a very small penalty, can cause this.";
+    let details = Penalized {
+        penalty,
+        l1_ratio: rule.l1_ratio,
+        standardized: options.standardize,
+        penalized_intercept: options.penalize_intercept,
+    };
     Ok(Estimate {
-        coefficients: bare_coefficients(coding, has_intercept, &fit.linear),
-        rss,
+        rss: Some(rss),
         r_squared: defined(1.0 - rss / problem.variation(None, 0, has_intercept)),
-        details: Details::Penalized(Penalized {
-            penalty,
-            l1_ratio: rule.l1_ratio,
-            standardized: options.standardize,
-            penalized_intercept: options.penalize_intercept,
-            converged: fit.ending.converged,
-        }),
+        iteration: Some(Iteration { converged: fit.ending.converged, epochs: fit.ending.sweeps as u64 }),
         notes: (!fit.ending.converged).then(|| Note::new(NoteKind::NotConverged, message)).into_iter().collect(),
-        linear: fit.linear,
-        uncertainty: None,
-        spread: None,
+        ..Estimate::new(coding, has_intercept, vec![fit.linear], Details::Penalized(details))
     })
 }

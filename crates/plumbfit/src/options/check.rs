@@ -1,6 +1,6 @@
 //! The mistakes in options that show without any data.
 
-use super::{Folds, Method, Options, Test};
+use super::{Folds, Method, Metric, Options, Solver, Test};
 use crate::{Error, Result, limits};
 
 fn require(holds: bool, mistake: impl FnOnce() -> String) -> Result<()> {
@@ -17,6 +17,7 @@ impl Options {
     /// Fails on any value, or combination, that no data could make right.
     pub fn check(&self) -> Result<()> {
         self.check_method()?;
+        self.check_iteration()?;
         self.check_values()?;
         require(self.penalty.is_none() || self.penalties.is_none(), || {
             "give --penalty or --penalties, not both".into()
@@ -24,21 +25,27 @@ impl Options {
         require(self.folds.is_none() || self.fold_column.is_none(), || {
             "give --folds or --fold-column, not both".into()
         })?;
-        let is_exact = !matches!(self.method, Method::Lasso | Method::ElasticNet);
+        let is_exact =
+            matches!(self.method, Method::Ols | Method::Ridge | Method::Bayes) && self.solver == Solver::Exact;
         require(is_exact || self.folds != Some(Folds::LeaveOneOut), || {
-            format!("--folds loo has no shortcut for {}; give a number of folds", self.method)
+            let what = if self.solver == Solver::Exact { self.method.to_string() } else { self.solver.to_string() };
+            format!("--folds loo has no shortcut for {what}; give a number of folds")
         })
     }
 
     fn check_method(&self) -> Result<()> {
-        use Method::{Bayes, ElasticNet, Lasso, Ols, Ridge};
-        let given: [(&str, bool, &[Method]); 10] = [
-            ("--confidence", self.confidence.is_some(), &[Ols, Bayes]),
+        use Method::{Bayes, ElasticNet, Lasso, Logistic, Ols, Perceptron, Ridge};
+        let given: [(&str, bool, &[Method]); 14] = [
+            ("--solver", self.solver != Solver::Exact, &[Ols, Ridge]),
+            ("--metric cross-entropy", self.metric == Some(Metric::CrossEntropy), &[Logistic]),
+            ("--metric error-rate", self.metric == Some(Metric::ErrorRate), &[Logistic, Perceptron]),
+            ("--metric rmse", self.metric == Some(Metric::Rmse), &[Ols, Ridge, Lasso, ElasticNet, Bayes]),
+            ("--confidence", self.confidence.is_some(), &[Ols, Bayes, Logistic]),
             ("--min-norm", self.min_norm, &[Ols]),
-            ("--penalty", self.penalty.is_some(), &[Ridge, Lasso, ElasticNet]),
-            ("--penalties", self.penalties.is_some(), &[Ridge, Lasso, ElasticNet]),
+            ("--penalty", self.penalty.is_some(), &[Ridge, Lasso, ElasticNet, Logistic]),
+            ("--penalties", self.penalties.is_some(), &[Ridge, Lasso, ElasticNet, Logistic]),
             ("--l1-ratio", self.l1_ratio.is_some(), &[ElasticNet]),
-            ("--no-standardize", !self.standardize, &[Ridge, Lasso, ElasticNet, Bayes]),
+            ("--no-standardize", !self.standardize, &[Ridge, Lasso, ElasticNet, Bayes, Logistic]),
             ("--penalize-intercept", self.penalize_intercept, &[Ridge, Lasso, ElasticNet, Bayes]),
             ("--prior-sd", self.prior_sd.is_some(), &[Bayes]),
             ("--noise-sd", self.noise_sd.is_some(), &[Bayes]),
@@ -49,6 +56,44 @@ impl Options {
             require(!is_given || methods.contains(&self.method), || {
                 format!("{option} has no meaning for {}; it goes with --method {}", self.method, methods_named())
             })
+        })
+    }
+
+    fn check_iteration(&self) -> Result<()> {
+        let (is_sgd, is_perceptron) = (self.solver == Solver::Sgd, self.method == Method::Perceptron);
+        let descent = (self.solver != Solver::Exact, "--solver gd or sgd");
+        let steps = (descent.0 || is_perceptron, "--solver gd or sgd, or --method perceptron");
+        let online = (is_sgd || is_perceptron, "--solver sgd or --method perceptron");
+        let exact = (!descent.0, "--solver exact");
+        let is_logistic = self.method == Method::Logistic;
+        for (option, is_given, (applies, place)) in [
+            ("--learning-rate", self.learning_rate.is_some(), descent),
+            ("--tolerance", self.tolerance.is_some() && !is_logistic, descent),
+            ("--epochs", self.epochs.is_some() && !is_logistic, steps),
+            ("--textbook", self.textbook, steps),
+            ("a --trace or a --plot of the descent", self.trace, steps),
+            ("--shuffle", self.shuffle, online),
+            ("--batch-size", self.batch_size.is_some(), (is_sgd, "--solver sgd")),
+            ("count_updates", self.count_updates, (is_perceptron, "--method perceptron")),
+            ("--min-norm", self.min_norm, exact),
+            ("--confidence", self.confidence.is_some(), exact),
+            ("--penalize-intercept", self.penalize_intercept && is_sgd, exact),
+        ] {
+            require(!is_given || applies, || format!("{option} goes with {place}"))?;
+        }
+        let has_penalty = self.penalty.is_some() || self.penalties.is_some();
+        require(!is_sgd || self.method == Method::Ols || has_penalty, || {
+            "ridge by --solver sgd needs --penalty or --penalties".into()
+        })?;
+        require(self.learning_rate.is_none_or(|rate| rate > 0.0 && rate.is_finite()), || {
+            "--learning-rate is a positive number".into()
+        })?;
+        require(self.tolerance.is_none_or(|tolerance| (0.0..1.0).contains(&tolerance)), || {
+            "--tolerance is a number from 0 to below 1".into()
+        })?;
+        require(self.epochs != Some(0), || "--epochs is at least 1".into())?;
+        require(self.batch_size.is_none_or(|size| (1..=u32::MAX as usize).contains(&size)), || {
+            "--batch-size is a number of rows, at least 1".into()
         })
     }
 

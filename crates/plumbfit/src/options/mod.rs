@@ -59,6 +59,43 @@ choice! {
         ElasticNet = "elastic-net",
         /// With normal priors on the coefficients.
         Bayes = "bayes",
+        /// The classes' probabilities, by maximum likelihood.
+        Logistic = "logistic",
+        /// A boundary between classes, corrected at each mistake.
+        Perceptron = "perceptron",
+    }
+}
+
+impl Method {
+    /// Whether its response is a class.
+    pub fn classifies(self) -> bool {
+        matches!(self, Self::Logistic | Self::Perceptron)
+    }
+}
+
+choice! {
+    /// How least squares and ridge reach their optimum.
+    #[derive(Default)]
+    Solver {
+        /// By factoring the columns' products.
+        #[default]
+        Exact = "exact",
+        /// By gradient descent on all rows at once.
+        Gd = "gd",
+        /// By stochastic gradient descent, in memory that grows only with the columns.
+        Sgd = "sgd",
+    }
+}
+
+choice! {
+    /// The error by which choices are made.
+    Metric {
+        /// The root of the mean squared error.
+        Rmse = "rmse",
+        /// The share of rows that get the wrong class.
+        ErrorRate = "error-rate",
+        /// The mean of −ln p for each row's own class.
+        CrossEntropy = "cross-entropy",
     }
 }
 
@@ -152,6 +189,28 @@ pub struct Options {
     pub noise_sd: Option<f64>,
     /// By coefficient: the mean and standard deviation of a prior in its own units.
     pub prior: BTreeMap<String, (f64, f64)>,
+    /// How least squares and ridge reach their optimum.
+    pub solver: Solver,
+    /// The step size of a descent; by default, one that is safe for the data.
+    pub learning_rate: Option<f64>,
+    /// The most passes over the rows.
+    pub epochs: Option<usize>,
+    /// The rows in one step of SGD; by default 1.
+    pub batch_size: Option<usize>,
+    /// The change at which an iteration stops. With 0, all its epochs are run.
+    pub tolerance: Option<f64>,
+    /// Whether to run the plain rule: raw columns, a constant rate, rows in order, the last iterate.
+    pub textbook: bool,
+    /// Whether the plain rule takes the rows in a random order.
+    pub shuffle: bool,
+    /// Whether to keep each epoch's loss and coefficients, for [`Model::trace`](crate::Model::trace).
+    pub trace: bool,
+    /// Whether the perceptron counts each row's updates, for [`Model::update_counts`](crate::Model::update_counts).
+    pub count_updates: bool,
+    /// The bytes of rows that SGD and the perceptron hold in memory; by default 128 MiB. The rest are in a temporary file.
+    pub buffer: Option<usize>,
+    /// What a classifier's choices are judged by; by default, the error rate.
+    pub metric: Option<Metric>,
     /// How choices are validated; by default, in ten folds.
     pub folds: Option<Folds>,
     /// The column that names each row's fold.
@@ -182,6 +241,17 @@ impl Default for Options {
             prior_sd: None,
             noise_sd: None,
             prior: BTreeMap::new(),
+            solver: Solver::default(),
+            learning_rate: None,
+            epochs: None,
+            batch_size: None,
+            tolerance: None,
+            textbook: false,
+            shuffle: false,
+            trace: false,
+            count_updates: false,
+            buffer: None,
+            metric: None,
             folds: None,
             fold_column: None,
             test: None,
@@ -204,5 +274,27 @@ impl Options {
             || self.on_missing == OnMissing::Fill
             || self.test.is_some()
             || self.folds == Some(Folds::LeaveOneOut)
+            || self.method == Method::Logistic
+            || self.goes_by_rows() && (self.folds.is_some() || self.fold_column.is_some() || self.penalties.is_some())
+    }
+
+    /// Whether the fit goes back to the rows, where others need only their products.
+    pub(crate) fn goes_by_rows(&self) -> bool {
+        self.method.classifies() || self.solver == Solver::Sgd
+    }
+
+    pub(crate) fn metric(&self) -> Metric {
+        self.metric.unwrap_or(if self.method.classifies() { Metric::ErrorRate } else { Metric::Rmse })
+    }
+
+    /// Whether every level of a factor has a column, as under a penalty.
+    pub(crate) fn codes_every_level(&self) -> bool {
+        match self.method {
+            Method::Ols => false,
+            Method::Logistic => {
+                self.penalty.iter().chain(self.penalties.iter().flatten()).any(|&penalty| penalty > 0.0)
+            }
+            _ => true,
+        }
     }
 }

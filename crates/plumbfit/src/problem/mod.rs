@@ -120,6 +120,6 @@ fn refit_each_fold(
 }
 
 /// sⱼ: a column's standard deviation, or 1 where that would not make it comparable with others.
-fn scale(standardize: bool, is_indicator: bool, is_constant: bool, deviation: f64) -> f64 {
+pub(crate) fn scale(standardize: bool, is_indicator: bool, is_constant: bool, deviation: f64) -> f64 {
     if standardize && !is_indicator && !is_constant { deviation } else { 1.0 }
 }

@@ -130,6 +130,22 @@ impl Products {
         })
     }
 
+    /// Equations in `size` unknowns, whose right side is the last row of `gram`.
+    pub fn of_equations(gram: Symmetric, size: usize) -> Self {
+        let zeros = vec![0.0; size + 1];
+        Self {
+            size,
+            intercept: Intercept::Absent,
+            gram,
+            means: Doubles::zeros(size + 1),
+            weight: Double::ONE,
+            slack: zeros.clone(),
+            rounded: zeros,
+            is_indicator: vec![false; size],
+            is_penalized: true,
+        }
+    }
+
     /// Adds `factor` times the outer product of `vector`.
     fn add_outer(&mut self, factor: Double, vector: &Doubles) {
         for (column, value) in vector.iter().enumerate() {

@@ -72,6 +72,13 @@ impl<'a> Matrix<'a> {
         if let Floats::Sparse(sparse) = &self.values { Some(sparse) } else { None }
     }
 
+    /// Its values, if they are `f64` and lie row after row.
+    pub(crate) fn as_rows(&self) -> Option<&'a [f64]> {
+        let (Floats::Doubles(values), [rows, columns]) = (self.values, self.shape) else { return None };
+        let is_packed = (rows < 2 || self.steps[0] == columns as isize) && (columns < 2 || self.steps[1] == 1);
+        values.get(self.origin..self.origin + rows * columns).filter(|_| is_packed)
+    }
+
     fn offset(&self, row: usize, column: usize) -> usize {
         self.origin.wrapping_add_signed(row as isize * self.steps[0] + column as isize * self.steps[1])
     }

@@ -36,6 +36,10 @@ impl<'a> Sparse<'a> {
         [self.starts.len() - 1, self.width]
     }
 
+    pub(crate) fn parts(&self) -> (&'a [i64], &'a [i32], &'a [f64]) {
+        (self.starts, self.columns, self.values)
+    }
+
     pub(crate) fn row(&self, row: usize) -> (&'a [i32], &'a [f64]) {
         let entries = self.starts[row] as usize..self.starts[row + 1] as usize;
         (&self.columns[entries.clone()], &self.values[entries])

@@ -109,9 +109,11 @@ impl Accumulator {
             let settled = self.settled.get_or_insert_with(|| Symmetric::zeros(self.summary.shift.len()));
             kernel::drain(settled.0.all_mut(), &mut self.summary.dense.0.hi);
         }
-        if !block.design.families.is_empty() {
+        if !block.design.groupings.is_empty() {
             self.census.count(block, &mut self.summary.cells);
             self.summary.grow(block.design)?;
+        }
+        if !block.design.families.is_empty() {
             self.add_families(block, scratch);
             self.add_pairs(block, scratch);
         }

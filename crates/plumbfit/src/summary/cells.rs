@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use crate::{
     Error, Result,
     design::{Block, Design},
+    limits,
 };
 
 /// A grouping's cells, by their levels, each with the total weight of its rows.
@@ -57,6 +58,13 @@ impl Census {
 
 /// Fails if the design has more than `limit` columns, given the number of `cells` in each grouping.
 pub fn check_size(design: &Design, limit: usize, cells: impl Fn(usize) -> usize) -> Result<()> {
+    if let Some(grouping) = design.classes.filter(|&grouping| cells(grouping) > limits::CLASSES) {
+        let name = &design.factors[design.groupings[grouping][0]].label;
+        return Err(Error::data(format!(
+            "`{name}` has more than {} values, too many to be classes. To classify by a threshold, write `I({name} > 5) ~ ...`.",
+            limits::CLASSES
+        )));
+    }
     let numeric = design.dense.len() - design.responses;
     let sparse = design.families.iter().fold(0_usize, |sum, family| sum.saturating_add(cells(family.grouping)));
     if numeric.saturating_add(sparse) <= limit {

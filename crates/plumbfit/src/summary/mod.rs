@@ -13,7 +13,7 @@ mod restrict;
 mod saved;
 mod sparse;
 
-pub(crate) use accumulate::{Accumulator, Kernel};
+pub(crate) use accumulate::{Accumulator, Kernel, Scratch};
 pub(crate) use accuracy::MARGIN;
 pub(crate) use cells::{Cells, Census, check_size, merge_cells};
 pub(crate) use collect::{Sums, check_folds, solve_accurately, total_of};

@@ -5,6 +5,7 @@ mod bayes;
 mod common;
 mod formulas;
 mod invariants;
+mod iterative;
 mod least_squares;
 mod model_file;
 mod penalties;

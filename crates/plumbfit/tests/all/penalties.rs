@@ -54,11 +54,11 @@ fn assert_optimal(data: &Data, model: &Model, options: &Options) {
         assert!(excess < 1e-6, "{name} is {excess:e} from its optimum under {options:?}");
     }
     assert_digits(
-        &[model.report().rss],
+        &[model.report().rss.unwrap()],
         &[residuals.iter().zip(weights).map(|(residual, weight)| weight * residual * residual).sum()],
         9,
     );
-    assert!(fit.converged);
+    assert!(model.report().iteration.unwrap().converged);
 }
 
 #[test]

@@ -68,9 +68,9 @@ fn scoring_the_training_rows_repeats_the_fit() {
     let (score, report) =
         (model.score(&data.table(), &PredictOptions::default(), Control::default()).unwrap(), model.report());
     assert_digits(
-        &[score.rmse, score.r_squared.unwrap()],
+        &[score.rmse.unwrap(), score.r_squared.unwrap()],
         &[report.least_squares().unwrap().sigma_ml, report.r_squared.unwrap()],
         11,
     );
-    assert_digits(&[score.coverage.unwrap(), score.mae], &[0.95, (2.0 / std::f64::consts::PI).sqrt()], 2);
+    assert_digits(&[score.coverage.unwrap(), score.mae.unwrap()], &[0.95, (2.0 / std::f64::consts::PI).sqrt()], 2);
 }

@@ -81,7 +81,7 @@ fn estimates_errors_and_intervals_have_twelve_digits_on_ill_conditioned_data() {
             &rounded(answer.inverse.iter().flatten().map(|entry| entry * &noise)),
             9,
         );
-        assert_digits(&[model.report().rss], &rounded([answer.rss.clone()]), 12);
+        assert_digits(&[model.report().rss.unwrap()], &rounded([answer.rss.clone()]), 12);
 
         let options = PredictOptions { interval: Some(Interval::Confidence), ..PredictOptions::default() };
         let predictions = model.predict(&data.pick(0..4).table(), &options, Control::default()).unwrap();
@@ -107,6 +107,6 @@ fn large_data_keeps_eleven_digits_on_both_sides_of_the_accuracy_check() {
         let answer = solve(&design(&data, 1), data.column("y"), &[1.0; 24]);
         let model = data.pick((0..24 * 25_000).map(|row| row % 24)).fit("y ~ b + g + g:a");
         assert_digits(&estimates(&model), &rounded(answer.estimates), 11);
-        assert_digits(&[model.report().rss / 25_000.0], &rounded([answer.rss]), 11);
+        assert_digits(&[model.report().rss.unwrap() / 25_000.0], &rounded([answer.rss]), 11);
     }
 }

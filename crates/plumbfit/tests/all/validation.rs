@@ -161,7 +161,7 @@ fn test_rows_reach_no_fit_no_choice_and_no_knot() {
     let alone = data.pick(0..69_500).fit_with(formula, &method(Method::Lasso));
     assert_digits(&estimates(&tested), &estimates(&alone), 11);
     let score = alone.score(&data.pick(69_500..70_000).table(), &Default::default(), Control::default()).unwrap();
-    assert_digits(&[tested.report().test.as_ref().unwrap().rmse], &[score.rmse], 12);
+    assert_digits(&[tested.report().test.as_ref().unwrap().rmse.unwrap()], &[score.rmse.unwrap()], 12);
 
     // With the mean alone, the two sets' squared errors add up only if they share no row and miss none.
     let report = data
@@ -171,7 +171,7 @@ fn test_rows_reach_no_fit_no_choice_and_no_knot() {
         .clone();
     let test = report.test.unwrap();
     assert_eq!(
-        (report.rows, test.rows, (report.rss + test.rmse.powi(2) * 21_000.0).round()),
+        (report.rows, test.rows, (report.rss.unwrap() + test.rmse.unwrap().powi(2) * 21_000.0).round()),
         (49_000, 21_000, 35_000.0)
     );
 }

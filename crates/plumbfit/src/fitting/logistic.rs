@@ -1,0 +1,151 @@
+//! Logistic regression, from a first summary of the columns to its report.
+
+use super::{Job, Size, iterative::Trained};
+use crate::{
+    Classifier, Coefficient, Details, Error, Formula, Iteration, Note, NoteKind, Result, Transformer, Unseen,
+    apply::Mistakes,
+    design::{Design, Learned},
+    distribution,
+    double::Double,
+    kernel, limits,
+    models::{
+        Estimate, iterated,
+        logistic::{Fitted, Logistic},
+        ols, ridge,
+    },
+    problem::Summed,
+    solve::{Intercept, Linear, Products, Solution},
+    summary::{Kernel, Sums, solve_accurately},
+    words,
+};
+
+impl Job<'_> {
+    pub(super) fn train_logistic(
+        &self,
+        formula: &Formula,
+        learned: &Learned,
+        design: &Design,
+        penalty: f64,
+    ) -> Result<Trained> {
+        let (options, control, intercept) = (self.options, self.control, Intercept::new(design.intercept, false));
+        // The plain products tell the levels, the classes, the dependent columns, and which kernel the data needs.
+        let (transformer, plain, solution, sums) = solve_accurately(&self.pass(self.source, design), |sums: Sums| {
+            let transformer =
+                Transformer::new(formula, options, learned, design, &sums.total.cells, limits::COEFFICIENTS)?;
+            let plain = Products::new(design, &sums.total, &transformer.coding)?;
+            let framed = plain.clone().framed(intercept);
+            let solution = Solution::new(&framed, control)?;
+            Ok(solution.survives_rounding(&framed).then_some((transformer, plain, solution, sums)))
+        })?;
+        let (coding, classes) = (&transformer.coding, transformer.coding.classes().len());
+        if (classes - 1) * (plain.size + 1) > limits::COEFFICIENTS {
+            return Err(Error::data(format!(
+                "{classes} classes of {} columns make more than {} coefficients. Use fewer of either.",
+                plain.size,
+                limits::COEFFICIENTS
+            )));
+        }
+        let kept: Vec<usize> = if penalty > 0.0 { (0..plain.size).collect() } else { solution.kept.clone() };
+        let scales = Summed::new(plain.clone(), sums.total.rows, intercept, options.standardize).scales;
+        let reweighted = design.reweighted();
+        let pass = self.pass(self.source, &reweighted);
+        let kernel = if plain.rounded.iter().any(|&rounded| rounded > 0.0) { Kernel::Fast } else { Kernel::Exact };
+        let logistic = Logistic {
+            pass: &pass,
+            coding,
+            plain: &plain,
+            kept: &kept,
+            precisions: ridge::precisions(&scales, penalty),
+            kernel,
+            most_passes: options.epochs,
+            tolerance: options.tolerance,
+        };
+        let mut fitted = logistic.fit()?;
+        if penalty > 0.0 && classes > 2 {
+            centre(&mut fitted.functions);
+        }
+
+        let (mistakes, ..) =
+            Mistakes::count(&self.pass(self.source, design), coding, &fitted.functions, Unseen::Empty)?;
+        let parameters = ((classes - 1) * (kept.len() + usize::from(design.intercept))) as f64;
+        let details = Classifier {
+            cross_entropy: Some(mistakes.surprise / mistakes.weight),
+            log_likelihood: Some(fitted.log_likelihood),
+            aic: (penalty == 0.0).then_some(2.0 * (parameters - fitted.log_likelihood)),
+            penalty: (penalty > 0.0).then_some(penalty),
+            ..iterated::classifier(coding, mistakes.wrong / mistakes.weight)
+        };
+        let iteration = Iteration { converged: fitted.converged, epochs: fitted.passes as u64 };
+        let mut estimate = Estimate {
+            iteration: Some(iteration),
+            ..Estimate::new(coding, design.intercept, fitted.functions.clone(), Details::Classifier(details))
+        };
+        if penalty == 0.0 {
+            test(&mut estimate.coefficients, &fitted, design.intercept, &kept, options.level());
+            estimate.notes.extend(ols::aliased_note(
+                design,
+                coding,
+                &plain.clone().framed(intercept),
+                &solution,
+                false,
+            ));
+        }
+        estimate.notes.extend(match &fitted.separating {
+            Some(columns) => Some(separation_note(columns.iter().map(|&column| &coding.names[column]))),
+            None => iterated::note(iteration, false),
+        });
+        Ok(Trained {
+            size: Size { rows: sums.total.rows, weight: plain.weight.0, folds: 0 },
+            transformer,
+            estimate,
+            tally: sums.tally,
+        })
+    }
+}
+
+/// From a first class of zero to a function for every class, which sum to zero.
+fn centre(functions: &mut Vec<Linear>) {
+    let share = -Double::ONE / Double::from(functions.len() as f64 + 1.0);
+    let mut first = Linear { intercept: Double::ZERO, slopes: vec![0.0; functions[0].slopes.len()].into() };
+    let add = |target: &mut Linear, factor: Double, other: &Linear| {
+        target.intercept += factor * other.intercept;
+        kernel::add_scaled(target.slopes.all_mut(), factor, other.slopes.all());
+    };
+    functions.iter().for_each(|function| add(&mut first, share, function));
+    functions.iter_mut().for_each(|function| add(function, Double::ONE, &first));
+    functions.insert(0, first);
+}
+
+/// Adds Wald's tests and intervals. A column that separates the classes has none, nor has the intercept then.
+fn test(coefficients: &mut [Coefficient], fitted: &Fitted, has_intercept: bool, kept: &[usize], level: f64) {
+    let critical = distribution::t_critical(level, f64::INFINITY);
+    let places =
+        fitted.variances.iter().flat_map(|variances| variances.iter().enumerate().skip(usize::from(!has_intercept)));
+    for (coefficient, (place, &variance)) in coefficients.iter_mut().zip(places) {
+        let column = place.checked_sub(1);
+        let is_unbounded = fitted
+            .separating
+            .as_ref()
+            .is_some_and(|columns| column.map_or(variance > 1e6, |column| columns.contains(&column)));
+        let estimate = coefficient
+            .estimate
+            .filter(|_| column.is_none_or(|column| kept.binary_search(&column).is_ok()))
+            .unwrap_or(f64::NAN);
+        let tested = Coefficient::tested(
+            &coefficient.name,
+            estimate,
+            if is_unbounded { f64::NAN } else { variance.sqrt() },
+            f64::INFINITY,
+            critical,
+        );
+        *coefficient = Coefficient { class: coefficient.class.take(), ..tested };
+    }
+}
+
+fn separation_note<'a>(names: impl Iterator<Item = &'a String>) -> Note {
+    let message = format!(
+        "Some rows' classes follow with certainty from {}, so the likelihood has no maximum and those coefficients grow without end. Give a --penalty, or leave them out.",
+        words::names(names)
+    );
+    Note::new(NoteKind::Separation, message)
+}

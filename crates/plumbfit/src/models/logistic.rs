@@ -1,0 +1,331 @@
+//! Logistic regression: P(class k) ∝ exp(ηₖ), where ηₖ is linear in the columns and zero for the first class.
+//!
+//! Each Newton step is one pass. The Hessian's block for classes k and l is the columns'
+//! cross-products under the weights w·pₖ(δₖₗ − pₗ), which the summary's kernels add up.
+
+use crate::{
+    Result, Unseen,
+    apply::{Classes, Evaluator},
+    coding::Coding,
+    design::Block,
+    double::{Double, Doubles, Slice, Symmetric},
+    kernel,
+    pass::{Flow, Pass},
+    solve::{Intercept, Linear, Products, Solution},
+    summary::{Accumulator, Kernel, Scratch, Summary},
+};
+
+const MOST_PASSES: usize = 100;
+
+/// Turns each class's η into its probability, and returns −ln of that of `class`.
+pub fn probabilities(scores: &mut [f64], class: usize) -> f64 {
+    let top = (0..scores.len()).fold(0, |top, other| if scores[other] > scores[top] { other } else { top });
+    let (greatest, own) = (scores[top], scores[class]);
+    scores
+        .iter_mut()
+        .enumerate()
+        .for_each(|(other, score)| *score = if other == top { 0.0 } else { (*score - greatest).exp() });
+    let rest: f64 = scores.iter().sum();
+    scores[top] = 1.0;
+    scores.iter_mut().for_each(|score| *score /= 1.0 + rest);
+    greatest - own + rest.ln_1p()
+}
+
+pub struct Logistic<'a> {
+    /// Its design must be [`reweighted`](crate::design::Design::reweighted).
+    pub pass: &'a Pass<'a>,
+    pub coding: &'a Coding,
+    /// The columns' plain products, with a free intercept.
+    pub plain: &'a Products,
+    /// The columns that get a slope.
+    pub kept: &'a [usize],
+    /// λsⱼ² for each column.
+    pub precisions: Vec<f64>,
+    pub kernel: Kernel,
+    pub most_passes: Option<usize>,
+    pub tolerance: Option<f64>,
+}
+
+pub struct Fitted {
+    /// For each class but the first.
+    pub functions: Vec<Linear>,
+    /// Of each function's intercept and slopes; NaN where there is none.
+    pub variances: Vec<Vec<f64>>,
+    pub log_likelihood: f64,
+    pub converged: bool,
+    pub passes: usize,
+    /// The columns along which the likelihood rises without end, if it does.
+    pub separating: Option<Vec<usize>>,
+}
+
+/// What one pass adds up.
+struct Sums {
+    loss: Double,
+    /// By class but the first: Σ w(y − p)·x for each column, then for the ones.
+    gradients: Vec<Doubles>,
+    /// For each pair of those classes, in the order of a lower triangle.
+    hessians: Vec<Summary>,
+}
+
+impl Logistic<'_> {
+    fn has_intercept(&self) -> bool {
+        self.pass.design.intercept
+    }
+
+    /// The classes but the first.
+    fn count(&self) -> usize {
+        self.coding.classes().len() - 1
+    }
+
+    /// The unknowns of one class: the kept slopes, then its η at the columns' means.
+    fn width(&self) -> usize {
+        self.kept.len() + usize::from(self.has_intercept())
+    }
+
+    fn centre(&self, column: usize) -> Double {
+        if self.has_intercept() { self.plain.means.get(column) } else { Double::ZERO }
+    }
+
+    fn functions(&self, point: &Doubles) -> Vec<Linear> {
+        let function = |class: usize| {
+            let (mut slopes, first) = (Doubles::zeros(self.plain.size), class * self.width());
+            let mut intercept = if self.has_intercept() { point.get(first + self.kept.len()) } else { Double::ZERO };
+            for (at, &column) in (first..).zip(self.kept) {
+                slopes.set(column, point.get(at));
+                intercept -= point.get(at) * self.centre(column);
+            }
+            Linear { intercept, slopes }
+        };
+        (0..self.count()).map(function).collect()
+    }
+
+    fn sum(&self, functions: &[Linear]) -> Result<Sums> {
+        let (design, pairs) = (self.pass.design, Symmetric::start(self.count()));
+        let empty = |hessians| Sums {
+            loss: Double::ZERO,
+            gradients: vec![Doubles::zeros(self.plain.size + 1); self.count()],
+            hessians,
+        };
+        let mut total = empty(vec![Summary::empty(design); pairs]);
+        self.pass.run(
+            || Scratch::new(design, self.kernel, self.pass.request.block_rows),
+            |scratch, blocks| {
+                let (mut evaluator, mut classes, mut part) =
+                    (Evaluator::new(self.coding, Unseen::Empty), Classes::default(), empty(Vec::new()));
+                let mut accumulators: Vec<Accumulator> =
+                    (0..pairs).map(|_| Accumulator::new(design, self.kernel)).collect();
+                while let Some(block) = blocks.next()? {
+                    evaluator.see(block);
+                    let weights = block.weights().unwrap_or_default().to_vec();
+                    let chances =
+                        self.add_gradients(&mut part, block, &mut evaluator, classes.of(block, self.coding), functions);
+                    for ((k, l), accumulator) in
+                        (0..self.count()).flat_map(|k| (0..=k).map(move |l| (k, l))).zip(&mut accumulators)
+                    {
+                        // The floor keeps a certain row's weight from underflowing.
+                        let curvature = |chances: &[f64]| {
+                            (chances[k + 1]
+                                * if k == l {
+                                    (0..chances.len()).filter(|&other| other != k + 1).map(|other| chances[other]).sum()
+                                } else {
+                                    chances[l + 1]
+                                })
+                            .max(1e-30)
+                        };
+                        block.reweigh(
+                            chances
+                                .chunks(self.count() + 1)
+                                .zip(&weights)
+                                .map(|(chances, weight)| weight * curvature(chances)),
+                        );
+                        accumulator.add(block, scratch)?;
+                    }
+                }
+                Ok(Sums { hessians: accumulators.into_iter().map(Accumulator::finish).collect(), ..part })
+            },
+            |part| {
+                total.loss += part.loss;
+                total
+                    .gradients
+                    .iter_mut()
+                    .zip(&part.gradients)
+                    .for_each(|(total, part)| kernel::add_scaled(total.all_mut(), Double::ONE, part.all()));
+                total
+                    .hessians
+                    .iter_mut()
+                    .zip(part.hessians)
+                    .try_for_each(|(total, part)| total.merge(design, part))
+                    .map(|()| Flow::Continue)
+            },
+        )?;
+        Ok(total)
+    }
+
+    /// Adds a block's loss and gradients, and returns its probabilities row by row.
+    fn add_gradients(
+        &self,
+        sums: &mut Sums,
+        block: &Block<'_>,
+        evaluator: &mut Evaluator<'_>,
+        classes: &[u32],
+        functions: &[Linear],
+    ) -> Vec<f64> {
+        let (weights, stride, zeros) = (block.weights().unwrap_or_default(), self.count() + 1, vec![0.0; block.rows]);
+        let mut chances = evaluator.scores(block, functions, stride);
+        let losses = chances
+            .chunks_mut(stride)
+            .zip(classes)
+            .zip(weights)
+            .map(|((scores, &class), weight)| weight * probabilities(scores, class as usize));
+        sums.loss += Double::from(losses.sum::<f64>());
+        for (class, gradient) in (1..).zip(&mut sums.gradients) {
+            // For the row's own class, 1 − p is the sum of the others, which keeps its digits as p nears 1.
+            let surprise = |chances: &[f64], own: usize| {
+                if own == class {
+                    (0..stride).filter(|&other| other != own).map(|other| chances[other]).sum()
+                } else {
+                    -chances[class]
+                }
+            };
+            let residuals: Vec<f64> = chances
+                .chunks(stride)
+                .zip(classes)
+                .zip(weights)
+                .map(|((chances, &own), weight)| weight * surprise(chances, own as usize))
+                .collect();
+            let mut add = |column: usize, value: Double| gradient.set(column, gradient.get(column) + value);
+            let wide = Slice { hi: &residuals, lo: &zeros };
+            block
+                .design
+                .dense
+                .iter()
+                .zip(&self.coding.dense)
+                .for_each(|(numeric, &column)| add(column, kernel::dot(wide, block.value(numeric.value))));
+            evaluator.for_each_sparse(block, |row, column, value| add(column, value * Double::from(residuals[row])));
+            add(self.plain.size, kernel::sum(wide));
+        }
+        chances
+    }
+
+    /// The penalty's second derivative in two classes' slopes of one column. With more than two
+    /// classes it applies to each one's departure from their mean, so that none is a reference.
+    fn stiffness(&self, column: usize, is_same_class: bool) -> f64 {
+        let shared = if self.count() == 1 { 0.0 } else { 1.0 / (self.count() + 1) as f64 };
+        self.precisions[column] * (f64::from(is_same_class) - shared)
+    }
+
+    /// Newton's equations at `point`, and the objective there.
+    fn equations(&self, sums: &Sums, point: &Doubles) -> Result<(Products, f64)> {
+        let (width, size, ones) = (self.width(), self.width() * self.count(), self.plain.size);
+        let columns: Vec<usize> = self.kept.iter().copied().chain(self.has_intercept().then_some(ones)).collect();
+        let (mut gram, mut objective) = (Symmetric::zeros(size + 1), sums.loss.0);
+        for (k, gradient) in sums.gradients.iter().enumerate() {
+            for (at, &column) in (k * width..).zip(&columns) {
+                let others = (0..self.count())
+                    .filter(|_| column < ones)
+                    .map(|l| self.stiffness(column, k == l) * point.hi[l * width + at % width]);
+                let (pull, centre) =
+                    (others.sum::<f64>(), if column < ones { self.centre(column) } else { Double::ZERO });
+                gram.set(size, at, gradient.get(column) - centre * gradient.get(ones) - Double::from(pull));
+                objective += 0.5 * pull * point.hi[at];
+            }
+        }
+        for ((k, l), summary) in (0..self.count()).flat_map(|k| (0..=k).map(move |l| (k, l))).zip(&sums.hessians) {
+            let mut block = Products::new(self.pass.design, summary, self.coding)?;
+            (0..ones).for_each(|column| block.means.set(column, block.means.get(column) - self.centre(column)));
+            let block = block.framed(Intercept::Column);
+            for ((i, &row), (j, &column)) in
+                columns.iter().enumerate().flat_map(|row| std::iter::repeat(row).zip(columns.iter().enumerate()))
+            {
+                let penalty = Double::from(if row == column && row < ones { self.stiffness(row, k == l) } else { 0.0 });
+                gram.set(
+                    k * width + i,
+                    l * width + j,
+                    penalty + if k == l { block.gram.get(row, column) } else { -block.gram.get(row, column) },
+                );
+            }
+        }
+        Ok((Products::of_equations(gram, size), objective))
+    }
+
+    pub fn fit(&self) -> Result<Fitted> {
+        let (mut point, mut step) =
+            (Doubles::zeros(self.width() * self.count()), Doubles::zeros(self.width() * self.count()));
+        let (mut least, mut last_gain, mut passes) = (f64::INFINITY, f64::INFINITY, 0);
+        // Gains are in units of the log-likelihood, which grows with the size of the weights.
+        let unit = self.plain.weight.0.min(1.0);
+        loop {
+            let sums = self.sum(&self.functions(&point))?;
+            let (equations, objective) = self.equations(&sums, &point)?;
+            passes += 1;
+            let is_last = passes >= self.most_passes.unwrap_or(MOST_PASSES);
+            if (objective > least * (1.0 + 1e-12) || objective.is_nan()) && !is_last {
+                step = step.iter().map(|step| step * Double::from(0.5)).collect();
+                kernel::add_scaled(point.all_mut(), -Double::ONE, step.all());
+                continue;
+            }
+            let solution = Solution::new(&equations, self.pass.control)?;
+            step = solution.slopes(&equations, 0);
+            let gain = kernel::dot(step.all(), equations.gram.row(equations.size).first(equations.size)).0;
+            // Rows that are already certain still move by a whole unit, and each step gains a fixed share of the last.
+            let separating = (gain < 1e-9 * unit
+                && gain > 0.1 * last_gain
+                && self.precisions.iter().all(|&precision| precision == 0.0))
+            .then(|| self.moving(&step))
+            .flatten();
+            let converged = separating.is_none() && gain <= self.tolerance.unwrap_or(1e-15) * unit;
+            if converged || separating.is_some() || is_last {
+                kernel::add_scaled(point.all_mut(), Double::from(f64::from(converged)), step.all());
+                let variances = self.variances(&solution);
+                return Ok(Fitted {
+                    functions: self.functions(&point),
+                    variances,
+                    log_likelihood: -sums.loss.0,
+                    converged,
+                    passes,
+                    separating,
+                });
+            }
+            kernel::add_scaled(point.all_mut(), Double::ONE, step.all());
+            (least, last_gain) = (objective, gain);
+        }
+    }
+
+    /// The columns along which `step` moves the rows' η, unless it hardly does.
+    fn moving(&self, step: &Doubles) -> Option<Vec<usize>> {
+        let functions = self.functions(step);
+        let reach = |column: usize| {
+            functions.iter().map(|function| function.slopes.hi[column].abs()).fold(0.0, f64::max)
+                * self.plain.square(column).sqrt()
+        };
+        let moved =
+            functions.iter().map(|function| self.plain.gram.quadratic(function.slopes.all()).0).fold(0.0, f64::max);
+        let most = self.kept.iter().map(|&column| reach(column)).fold(0.0, f64::max);
+        (moved > 1e-2 * self.plain.weight.0.min(1.0))
+            .then(|| self.kept.iter().copied().filter(|&column| reach(column) > 1e-3 * most).collect())
+    }
+
+    fn variances(&self, solution: &Solution) -> Vec<Vec<f64>> {
+        let variance = |shares: &mut dyn Iterator<Item = (usize, Double)>| {
+            let mut image = Doubles::zeros(solution.kept.len());
+            let known = shares.collect::<Vec<_>>().into_iter().try_for_each(|(at, share)| {
+                solution.kept.binary_search(&at).map(|rank| solution.root.add_column(&mut image, rank, share))
+            });
+            known.map_or(f64::NAN, |()| kernel::dot_rounded(&image.hi, &image.hi))
+        };
+        let of_class = |first: usize| {
+            let mut variances = vec![f64::NAN; self.plain.size + 1];
+            if self.has_intercept() {
+                variances[0] = variance(
+                    &mut (first..).zip(self.kept.iter().map(|&column| -self.centre(column)).chain([Double::ONE])),
+                );
+            }
+            (first..).zip(self.kept).for_each(|(at, &column)| {
+                variances[column + 1] =
+                    solution.kept.binary_search(&at).map_or(f64::NAN, |rank| solution.root.variances[rank])
+            });
+            variances
+        };
+        (0..self.count()).map(|class| of_class(class * self.width())).collect()
+    }
+}

@@ -1,0 +1,188 @@
+//! Stochastic gradient descent on RSS + Σ precisionⱼ·wⱼ²: w ← w − η(wᵀx − y)x, row by row.
+//!
+//! By default the columns are centred and scaled, the rows shuffled, and the steps implicit. The
+//! rate falls to zero over a cycle of epochs, and cycles double until the loss stops improving.
+
+use super::{Function, Moments, Rows, Run, Schedule, diverged};
+use crate::{
+    Control, Result,
+    kernel::{self, Stepper},
+};
+
+/// The rate changes this many times in a cycle, at least.
+const CHANGES: f64 = 200.0;
+
+pub struct Sgd<'a> {
+    pub rows: &'a dyn Rows,
+    pub moments: &'a Moments,
+    pub has_intercept: bool,
+    /// By column; infinite for one that is to stay at zero.
+    pub precisions: &'a [f64],
+    pub schedule: Schedule,
+    pub control: Control<'a>,
+}
+
+impl Sgd<'_> {
+    fn batch(&self) -> usize {
+        self.schedule.batch_size.unwrap_or(1)
+    }
+
+    /// How the function moves from `start`, and the greatest rate that is safe.
+    fn stepper(&self, start: &Function) -> (Stepper, f64) {
+        let (moments, is_scaled) = (self.moments, !self.schedule.textbook);
+        let spreads = moments.spreads(self.has_intercept);
+        // One over the loss's curvature along each column.
+        let gain = |(spread, precision): (&f64, &f64)| match (is_scaled, spread + precision / moments.weight) {
+            _ if precision.is_infinite() => 0.0,
+            (false, _) => 1.0,
+            (true, curvature) if *spread > 0.0 => curvature.recip(),
+            (true, _) => 0.0,
+        };
+        let gains: Vec<f64> = spreads.iter().zip(self.precisions).map(gain).collect();
+        // A sparse column's penalty is shared among the rows that have it.
+        let decays: Vec<f64> = (0..gains.len())
+            .map(|j| {
+                if gains[j] > 0.0 && moments.present[j] > 0.0 {
+                    gains[j] * self.precisions[j] / moments.present[j]
+                } else {
+                    0.0
+                }
+            })
+            .collect();
+        let trace = 1.0 + gains.iter().filter(|&&gain| gain > 0.0).count() as f64;
+        let entries = 1.0 + moments.present.iter().sum::<f64>() / moments.weight;
+        let rate = moments.rows / moments.weight / (trace + (self.batch() as f64 - 1.0).min(moments.rows) * entries);
+        (
+            Stepper::new(start, moments.centres(is_scaled && self.has_intercept), &gains, &decays, self.has_intercept),
+            rate,
+        )
+    }
+
+    /// The objective.
+    pub fn loss(&self, stepper: &Stepper) -> Result<f64> {
+        let penalties = stepper.function().slopes.into_iter().zip(self.precisions).filter(|&(slope, _)| slope != 0.0);
+        let mut loss: f64 = penalties.map(|(slope, precision)| precision * slope * slope).sum();
+        let measure = |chunk: &super::Chunk<'_>, rows: std::ops::Range<usize>| {
+            let mut values = vec![0.0; rows.len()];
+            kernel::evaluate(stepper, chunk, rows.clone(), &mut values);
+            rows.zip(values).map(|(row, value)| chunk.weight(row) * (chunk.targets[row] - value).powi(2)).sum::<f64>()
+        };
+        self.rows.reduce(self.control, measure, |part| loss += part).map(|()| loss)
+    }
+
+    /// One epoch, over which the rate goes from `rates[0]` to `rates[1]` in so many `changes`.
+    fn epoch(&self, stepper: &mut Stepper, run: &mut Run, rates: [f64; 2], changes: f64) -> Result<()> {
+        let (rows, mut done) = (self.moments.rows, 0.0);
+        let length = ((rows / changes) as usize).clamp(1, 4096).next_multiple_of(self.batch());
+        self.rows.epoch(self.schedule.order(run.epochs), length, self.control, |chunk, order| {
+            let progress = ((done + order.len() as f64 / 2.0) / rows).min(1.0);
+            kernel::descend(
+                stepper,
+                chunk,
+                order,
+                self.batch(),
+                rates[0] + progress * (rates[1] - rates[0]),
+                !self.schedule.textbook,
+            );
+            done += order.iter().filter(|&&row| chunk.weight(row as usize) > 0.0).count() as f64;
+        })?;
+        run.epochs += 1;
+        if !stepper.level.is_finite() || !stepper.slopes.iter().all(|slope| slope.is_finite()) {
+            return Err(diverged(run.epochs, rates[0]));
+        }
+        if self.schedule.traces {
+            run.trace.push((self.loss(stepper)?, stepper.function()));
+        }
+        Ok(())
+    }
+
+    pub fn run(&self, start: &Function) -> Result<Run> {
+        let ((mut stepper, safe), mut run) = (self.stepper(start), Run::default());
+        let rate = self.schedule.learning_rate.unwrap_or(safe);
+        let first = self.schedule.learning_rate.map(|_| self.loss(&stepper)).transpose()?;
+        if self.schedule.textbook {
+            self.at_constant_rate(&mut stepper, &mut run, rate)?
+        } else {
+            self.in_cycles(&mut stepper, &mut run, rate)?
+        }
+        // Only a rate that the user gave can be too large.
+        match first.map(|first| self.loss(&stepper).map(|last| last <= 2.0 * first)).transpose()? {
+            Some(false) => Err(diverged(run.epochs, rate)),
+            _ => Ok(Run { function: stepper.function(), ..run }),
+        }
+    }
+
+    fn at_constant_rate(&self, stepper: &mut Stepper, run: &mut Run, rate: f64) -> Result<()> {
+        while !run.converged && run.epochs < self.schedule.epochs.unwrap_or(1000) {
+            let before = stepper.function();
+            self.epoch(stepper, run, [rate; 2], 1.0)?;
+            let after = stepper.function();
+            let mut pairs = before.slopes.iter().zip(&after.slopes).chain([(&before.intercept, &after.intercept)]);
+            run.converged = pairs.all(|(before, after)| {
+                (after - before).abs() <= self.schedule.tolerance.unwrap_or(1e-10) * after.abs()
+            });
+        }
+        Ok(())
+    }
+
+    fn in_cycles(&self, stepper: &mut Stepper, run: &mut Run, rate: f64) -> Result<()> {
+        let (tolerance, moments) = (self.schedule.tolerance.unwrap_or(1e-3), self.moments);
+        let most = self.schedule.epochs.unwrap_or(((3e7 / moments.rows) as usize).max(500));
+        // The first cycle is long enough for a well-conditioned problem to settle.
+        let mut length = if tolerance == 0.0 { most } else { (8.0 / (rate * moments.weight)).ceil() as usize };
+        let (mut losses, mut best) = (Vec::new(), None);
+        while !run.converged && run.epochs < most {
+            let left = most - run.epochs;
+            length = if left / 3 < length { left } else { length.max(1) };
+            for epoch in 0..length {
+                self.epoch(
+                    stepper,
+                    run,
+                    [epoch, epoch + 1].map(|epoch| rate * (1.0 - epoch as f64 / length as f64)),
+                    CHANGES / length as f64,
+                )?;
+            }
+            if tolerance == 0.0 {
+                return Ok(());
+            }
+            let loss = self.loss(stepper)?;
+            if losses.iter().all(|&earlier| loss < earlier) {
+                best = Some(stepper.clone());
+            }
+            losses.push(loss);
+            // One small change could be luck. A perfect fit never stops improving in proportion.
+            let floor = 1e-14 * self.loss_of_nothing()?;
+            let is_settled = |pair: &[f64]| (pair[0] - pair[1]).abs() <= tolerance * pair[1];
+            run.converged = loss <= floor || losses.len() > 2 && losses[losses.len() - 3..].windows(2).all(is_settled);
+            length *= 2;
+        }
+        best.into_iter().for_each(|best| *stepper = best);
+        Ok(())
+    }
+
+    /// The response's sum of squares, about its mean if there is an intercept.
+    pub fn loss_of_nothing(&self) -> Result<f64> {
+        let (mut first, mut sums) = (None, [0.0; 2]);
+        self.rows.chunks(None, &mut |chunk| {
+            let shift = *first.get_or_insert(if self.has_intercept { chunk.targets[0] } else { 0.0 });
+            for (row, target) in chunk.targets.iter().enumerate() {
+                sums = [
+                    sums[0] + chunk.weight(row) * (target - shift),
+                    sums[1] + chunk.weight(row) * (target - shift).powi(2),
+                ];
+            }
+            Ok(())
+        })?;
+        Ok(sums[1] - f64::from(self.has_intercept) * sums[0] * sums[0] / self.moments.weight)
+    }
+
+    /// One epoch on rows that have just arrived, at a rate that falls with all that `moments` has counted.
+    pub fn continue_from(&self, start: &Function) -> Result<Function> {
+        let (mut stepper, safe) = self.stepper(start);
+        let rate = safe * (safe * self.moments.weight / 4.0).max(1.0).sqrt().recip();
+        self.rows.epoch(self.schedule.order(self.moments.rows as usize), 4096, self.control, |chunk, order| {
+            kernel::descend(&mut stepper, chunk, order, 1, rate, true)
+        })?;
+        Ok(stepper.function())
+    }
+}
