@@ -157,7 +157,7 @@ kernel! {
     /// Puts each row's value in `values`.
     pub fn evaluate(simd: S, stepper: &Stepper, chunk: &Chunk<'_>, rows: Range<usize>, values: &mut [f64]) {
         for (row, value) in rows.zip(values) {
-            let ahead = (row + AHEAD) * chunk.width;
+            let ahead = (row + 2 * AHEAD) * chunk.width;
             (ahead..ahead + chunk.width).step_by(8).for_each(|at| simd.prefetch(chunk.dense.as_ptr().wrapping_add(at)));
             *value = stepper.read(simd, chunk, row).0;
         }
@@ -165,10 +165,25 @@ kernel! {
 }
 
 kernel! {
-    /// Moves by each row's step.
-    pub fn advance(simd: S, stepper: &mut Stepper, chunk: &Chunk<'_>, rows: Range<usize>, steps: &[f64]) {
+    /// Adds each row's centred values times its step to the slopes, and the steps to the level.
+    pub fn add_rows(simd: S, sums: &mut Stepper, chunk: &Chunk<'_>, rows: Range<usize>, steps: &[f64]) {
+        let (centres, slopes) = (&sums.centres[..chunk.width], &mut sums.slopes[..chunk.width]);
+        // Four rows to a store. Past the end the last row stands in, with a step of zero.
+        for first in rows.clone().step_by(4) {
+            let row = |ahead: usize| chunk.dense((first + ahead).min(rows.end - 1));
+            let step = |ahead: usize| if first + ahead < rows.end { steps[first + ahead - rows.start] } else { 0.0 };
+            let (x, steps) = ([row(0), row(1), row(2), row(3)], [step(0), step(1), step(2), step(3)]);
+            each!(simd, chunk.width, |at| {
+                let (centre, mut sum) = (at.read(centres), at.read(slopes));
+                for (x, step) in x.into_iter().zip(steps) {
+                    sum = (at.read(x) - centre).mul_add(Lanes::splat(simd, step), sum);
+                }
+                at.write(slopes, sum);
+            });
+        }
         for (row, &step) in rows.zip(steps) {
-            stepper.advance(simd, chunk, row, step, 0.0);
+            sums.level += step * sums.level_gain;
+            chunk.entries(row).for_each(|(column, x)| sums.sparse[column].slope += step * x);
         }
     }
 }

@@ -43,7 +43,8 @@ impl QuasiNewton<'_> {
 
     /// The objective and its gradient.
     fn evaluate(&self, point: &[f64]) -> Result<(f64, Vec<f64>)> {
-        const RUN: usize = 64;
+        // Short runs let the next rows arrive from memory while these are worked on.
+        const RUN: usize = 8;
         let (steppers, zeros) = (self.steppers(point), self.steppers(&vec![0.0; point.len()]));
         let first = self.classes - steppers.len();
         let measure = |chunk: &Chunk<'_>, rows: std::ops::Range<usize>| {
@@ -63,7 +64,9 @@ impl QuasiNewton<'_> {
                         values[at] = chunk.weight(row) * (scores[other] - f64::from(other == class))
                     });
                 }
-                sums.iter_mut().zip(&values).for_each(|(sums, steps)| kernel::advance(sums, chunk, run.clone(), steps));
+                sums.iter_mut()
+                    .zip(&values)
+                    .for_each(|(sums, steps)| kernel::add_rows(sums, chunk, run.clone(), steps));
             }
             (
                 loss,

@@ -70,25 +70,18 @@ impl Sgd<'_> {
         self.rows.reduce(self.control, measure, |part| loss += part).map(|()| loss)
     }
 
-    /// One epoch, over which the rate goes from `rates[0]` to `rates[1]` in so many `changes`.
-    fn epoch(&self, stepper: &mut Stepper, run: &mut Run, rates: [f64; 2], changes: f64) -> Result<()> {
+    /// One epoch, whose `rate` follows the share of it that is done, in so many `changes`.
+    fn epoch(&self, stepper: &mut Stepper, run: &mut Run, rate: impl Fn(f64) -> f64, changes: f64) -> Result<()> {
         let (rows, mut done) = (self.moments.rows, 0.0);
         let length = ((rows / changes) as usize).clamp(1, 4096).next_multiple_of(self.batch());
         self.rows.epoch(self.schedule.order(run.epochs), length, self.control, |chunk, order| {
             let progress = ((done + order.len() as f64 / 2.0) / rows).min(1.0);
-            kernel::descend(
-                stepper,
-                chunk,
-                order,
-                self.batch(),
-                rates[0] + progress * (rates[1] - rates[0]),
-                !self.schedule.textbook,
-            );
+            kernel::descend(stepper, chunk, order, self.batch(), rate(progress), !self.schedule.textbook);
             done += order.iter().filter(|&&row| chunk.weight(row as usize) > 0.0).count() as f64;
         })?;
         run.epochs += 1;
         if !stepper.level.is_finite() || !stepper.slopes.iter().all(|slope| slope.is_finite()) {
-            return Err(diverged(run.epochs, rates[0]));
+            return Err(diverged(run.epochs, rate(0.0)));
         }
         if self.schedule.traces {
             run.trace.push((self.loss(stepper)?, stepper.function()));
@@ -115,7 +108,7 @@ impl Sgd<'_> {
     fn at_constant_rate(&self, stepper: &mut Stepper, run: &mut Run, rate: f64) -> Result<()> {
         while !run.converged && run.epochs < self.schedule.epochs.unwrap_or(1000) {
             let before = stepper.function();
-            self.epoch(stepper, run, [rate; 2], 1.0)?;
+            self.epoch(stepper, run, |_| rate, 1.0)?;
             let after = stepper.function();
             let mut pairs = before.slopes.iter().zip(&after.slopes).chain([(&before.intercept, &after.intercept)]);
             run.converged = pairs.all(|(before, after)| {
@@ -130,6 +123,8 @@ impl Sgd<'_> {
         let most = self.schedule.epochs.unwrap_or(((3e7 / moments.rows) as usize).max(500));
         // The first cycle is long enough for a well-conditioned problem to settle.
         let mut length = if tolerance == 0.0 { most } else { (8.0 / (rate * moments.weight)).ceil() as usize };
+        // With rows to spare, more of them go to small steps, which average out the noise.
+        let steepness = (2.0 * (rate * moments.weight).log10() - 2.0).clamp(1.0, 6.0);
         let (mut losses, mut best) = (Vec::new(), None);
         while !run.converged && run.epochs < most {
             let left = most - run.epochs;
@@ -138,7 +133,7 @@ impl Sgd<'_> {
                 self.epoch(
                     stepper,
                     run,
-                    [epoch, epoch + 1].map(|epoch| rate * (1.0 - epoch as f64 / length as f64)),
+                    |done| rate * (1.0 - (epoch as f64 + done) / length as f64).powf(steepness),
                     CHANGES / length as f64,
                 )?;
             }
