@@ -83,3 +83,9 @@ def test_the_textbook_weights_are_the_sum_of_the_updates(frame):
 def test_another_objective_is_refused(raw):
     with pytest.raises(ValueError, match="loss='huber' is not supported"):
         ours.SGDRegressor("huber").fit(*raw)
+
+
+def test_sgd_weighs_its_penalty_as_scikit_learn_does_and_sees_a_sparse_timestamp(frame):
+    x = np.c_[frame.a, 1.7e9 + 43 * frame.b]
+    fit = ours.SGDRegressor(alpha=1, random_state=0).fit(scipy.sparse.csr_matrix(x), frame.y, frame.w)
+    assert_allclose(fit.coef_, ours.Ridge(len(x)).fit(x, frame.y, frame.w).coef_, rtol=1e-3)

@@ -49,17 +49,12 @@ impl Model {
     /// The loss is the RSS plus any penalty; for the perceptron, the epoch's mistakes.
     pub fn trace(&self) -> Option<RecordBatch> {
         let trace = Some(&self.history.trace).filter(|trace| !trace.is_empty())?;
-        let column = |value: &dyn Fn(&(f64, Vec<f64>)) -> f64| {
-            Arc::new(trace.iter().map(value).collect::<Float64Array>()) as ArrayRef
-        };
+        let column = |values: Vec<f64>| Arc::new(Float64Array::from(values)) as ArrayRef;
         let epochs = Arc::new(UInt64Array::from_iter_values(1..=trace.len() as u64)) as ArrayRef;
-        let weights = self
-            .report
-            .coefficients
-            .iter()
-            .enumerate()
-            .map(|(at, coefficient)| (coefficient.label(), column(&|epoch| epoch.1[at])));
-        let columns = [("epoch".into(), epochs), ("loss".into(), column(&|epoch| epoch.0))].into_iter().chain(weights);
+        let weights = self.report.coefficients.iter().enumerate().map(|(at, coefficient)| {
+            (coefficient.label(), column(trace.iter().map(|(_, weights)| weights[at]).collect()))
+        });
+        let columns = [("epoch".into(), epochs), ("loss".into(), column(self.losses()))].into_iter().chain(weights);
         Some(RecordBatch::try_from_iter(columns).expect("columns of one length"))
     }
 

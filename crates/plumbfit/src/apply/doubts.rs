@@ -15,6 +15,8 @@ pub struct Doubts {
     /// By factor: some of the levels that the fit never saw.
     unseen_levels: BTreeMap<usize, BTreeSet<String>>,
     pub unseen_rows: u64,
+    /// Rows whose own class the fit never saw.
+    pub unseen_classes: u64,
     /// Rows without a prediction for any other reason.
     pub incomputable: u64,
 }
@@ -47,6 +49,7 @@ impl Doubts {
         }
         self.unseen_rows += other.unseen_rows;
         self.incomputable += other.incomputable;
+        self.unseen_classes += other.unseen_classes;
     }
 
     pub fn notes(&self, design: &Design, ranges: &[[f64; 2]], unseen: Unseen) -> Vec<Note> {
@@ -73,11 +76,20 @@ impl Doubts {
             );
             let message = match unseen {
                 Unseen::Empty => {
-                    format!("No result for {rows}. With --unseen average they get the average over the known levels.")
+                    format!(
+                        "No result for {rows}. In a prediction or a score, --unseen average gives them the average over the known levels."
+                    )
                 }
                 Unseen::Average => format!("Used the average over the known levels for {rows}."),
             };
             notes.push(Note::new(NoteKind::UnseenLevel, message));
+        }
+        if self.unseen_classes > 0 {
+            let rows = words::count(self.unseen_classes, "row");
+            notes.push(Note::new(
+                NoteKind::UnseenLevel,
+                format!("Counted as wrong {rows} of a class that the fit never saw. Check its spelling."),
+            ));
         }
         let outside = words::list(self.outside.iter().filter(|&(_, &rows)| rows > 0).map(|(&input, &rows)| {
             let [least, greatest] = ranges[input].map(words::number);

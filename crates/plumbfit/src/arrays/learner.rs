@@ -12,7 +12,7 @@ use crate::{
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Task {
-    /// Minimises RSS / 2N + `alpha`/2 · Σ w², where N is the total weight.
+    /// Minimises RSS / 2N + `alpha`/2 · Σ w², where N is the number of rows.
     Sgd {
         /// The penalty.
         alpha: f64,
@@ -117,7 +117,7 @@ impl Learner {
                     rows,
                     moments,
                     has_intercept,
-                    precisions: &vec![alpha * moments.weight; arrays.x.shape()[1]],
+                    precisions: &vec![alpha * moments.rows; arrays.x.shape()[1]],
                     schedule,
                     control,
                 };

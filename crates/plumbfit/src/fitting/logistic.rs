@@ -116,17 +116,17 @@ fn centre(functions: &mut Vec<Linear>) {
     functions.insert(0, first);
 }
 
-/// Adds Wald's tests and intervals. A column that separates the classes has none, nor has the intercept then.
+/// Adds Wald's tests and intervals. A column that separates the classes has none, nor has the intercept then, nor any of an unfinished fit.
 fn test(coefficients: &mut [Coefficient], fitted: &Fitted, has_intercept: bool, kept: &[usize], level: f64) {
     let critical = distribution::t_critical(level, f64::INFINITY);
     let places =
         fitted.variances.iter().flat_map(|variances| variances.iter().enumerate().skip(usize::from(!has_intercept)));
     for (coefficient, (place, &variance)) in coefficients.iter_mut().zip(places) {
         let column = place.checked_sub(1);
-        let is_unbounded = fitted
+        let is_unknown = fitted
             .separating
             .as_ref()
-            .is_some_and(|columns| column.map_or(variance > 1e6, |column| columns.contains(&column)));
+            .map_or(!fitted.converged, |columns| column.map_or(variance > 1e6, |column| columns.contains(&column)));
         let estimate = coefficient
             .estimate
             .filter(|_| column.is_none_or(|column| kept.binary_search(&column).is_ok()))
@@ -134,7 +134,7 @@ fn test(coefficients: &mut [Coefficient], fitted: &Fitted, has_intercept: bool, 
         let tested = Coefficient::tested(
             &coefficient.name,
             estimate,
-            if is_unbounded { f64::NAN } else { variance.sqrt() },
+            if is_unknown { f64::NAN } else { variance.sqrt() },
             f64::INFINITY,
             critical,
         );

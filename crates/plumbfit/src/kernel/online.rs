@@ -8,6 +8,13 @@ use crate::online::{Chunk, Function};
 /// How many rows ahead memory is asked for. Shuffled rows come from all over it.
 const AHEAD: usize = 6;
 
+/// Rows that are evaluated and then added go in runs this short, so that the next arrive from memory meanwhile.
+pub const RUN: usize = 8;
+
+pub fn runs(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    rows.clone().step_by(RUN).map(move |start| start..rows.end.min(start + RUN))
+}
+
 /// One column's part in a step. The three lie together, since a sparse row reads them at random.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Coordinate {
@@ -53,6 +60,16 @@ impl Stepper {
             centres,
             slopes,
         }
+    }
+
+    /// One that is only evaluated or added to. A point is the level, and then the slopes.
+    pub fn at(point: &[f64], centres: Vec<f64>, has_intercept: bool) -> Self {
+        let (function, zeros) = (Function { intercept: 0.0, slopes: point[1..].to_vec() }, vec![0.0; point.len() - 1]);
+        Self { level: point[0], ..Self::new(&function, centres, &zeros, &zeros, has_intercept) }
+    }
+
+    pub fn point(&self) -> Vec<f64> {
+        [self.level].into_iter().chain(self.function().slopes).collect()
     }
 
     pub fn function(&self) -> Function {

@@ -76,8 +76,9 @@ fn descend(products: &Products, schedule: Schedule, control: Control<'_>) -> Res
         age = if is_plain || gradient.transpose() * (&next - &point) > 0.0 { 0.0 } else { age + 1.0 };
         ahead = &next + Scale(age / (age + 3.0)) * (&next - &point);
         (point, run.epochs) = (next, run.epochs + 1);
-        run.converged = gradient.norm_l2()
-            <= schedule.tolerance.unwrap_or(1e-13) * across.norm_l2() + 1e-15 * point.norm_l2() / safe;
+        run.converged = schedule.tolerance != Some(0.0)
+            && gradient.norm_l2()
+                <= schedule.tolerance.unwrap_or(1e-15) * across.norm_l2() + 1e-15 * point.norm_l2() / safe;
         if !point.norm_l2().is_finite() || (run.converged || run.epochs == most) && loss(&point) > total * (1.0 + 1e-9)
         {
             return Err(diverged(run.epochs, rate));

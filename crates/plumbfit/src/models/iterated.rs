@@ -36,7 +36,7 @@ pub fn note(Iteration { converged, epochs }: Iteration, is_perceptron: bool) -> 
     let epochs = words::count(epochs, "epoch");
     let message = if is_perceptron {
         format!(
-            "No pass of {epochs} was free of mistakes, so these columns may not separate the classes. Add terms, raise --epochs, or use --method logistic."
+            "In {epochs} no pass was free of mistakes, so these columns may not separate the classes. Add terms, raise --epochs, or use --method logistic."
         )
     } else {
         format!("Stopped after {epochs}, before the loss had settled. Raise --epochs.")

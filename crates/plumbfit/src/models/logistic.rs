@@ -273,7 +273,8 @@ impl Logistic<'_> {
                 && self.precisions.iter().all(|&precision| precision == 0.0))
             .then(|| self.moving(&step))
             .flatten();
-            let converged = separating.is_none() && gain <= self.tolerance.unwrap_or(1e-15) * unit;
+            let converged = separating.is_none()
+                && (gain <= 1e-15 * unit || gain <= self.tolerance.unwrap_or(0.0) * unit && gain <= 0.1 * last_gain);
             if converged || separating.is_some() || is_last {
                 kernel::add_scaled(point.all_mut(), Double::from(f64::from(converged)), step.all());
                 let variances = self.variances(&solution);

@@ -27,30 +27,18 @@ pub struct QuasiNewton<'a> {
 impl QuasiNewton<'_> {
     /// A point lists, function by function, the value at the centres and then the slopes.
     fn steppers(&self, point: &[f64]) -> Vec<Stepper> {
-        let size = self.moments.present.len();
-        let stepper = |part: &[f64]| {
-            let stepper = Stepper::new(
-                &Function { intercept: 0.0, slopes: part[1..].to_vec() },
-                self.moments.centres(self.has_intercept),
-                &vec![1.0; size],
-                &vec![0.0; size],
-                self.has_intercept,
-            );
-            Stepper { level: part[0], ..stepper }
-        };
-        point.chunks(size + 1).map(stepper).collect()
+        let stepper = |part: &[f64]| Stepper::at(part, self.moments.centres(self.has_intercept), self.has_intercept);
+        point.chunks(self.moments.present.len() + 1).map(stepper).collect()
     }
 
     /// The objective and its gradient.
     fn evaluate(&self, point: &[f64]) -> Result<(f64, Vec<f64>)> {
-        // Short runs let the next rows arrive from memory while these are worked on.
-        const RUN: usize = 8;
         let (steppers, zeros) = (self.steppers(point), self.steppers(&vec![0.0; point.len()]));
         let first = self.classes - steppers.len();
         let measure = |chunk: &Chunk<'_>, rows: std::ops::Range<usize>| {
             let (mut loss, mut sums) = (0.0, zeros.clone());
-            let (mut values, mut scores) = (vec![[0.0; RUN]; steppers.len()], vec![0.0; self.classes]);
-            for run in rows.clone().step_by(RUN).map(|start| start..rows.end.min(start + RUN)) {
+            let (mut values, mut scores) = (vec![[0.0; kernel::RUN]; steppers.len()], vec![0.0; self.classes]);
+            for run in kernel::runs(rows) {
                 steppers
                     .iter()
                     .zip(&mut values)
@@ -68,12 +56,7 @@ impl QuasiNewton<'_> {
                     .zip(&values)
                     .for_each(|(sums, steps)| kernel::add_rows(sums, chunk, run.clone(), steps));
             }
-            (
-                loss,
-                sums.into_iter()
-                    .flat_map(|sums| [sums.level].into_iter().chain(sums.function().slopes))
-                    .collect::<Vec<f64>>(),
-            )
+            (loss, sums.iter().flat_map(Stepper::point).collect::<Vec<f64>>())
         };
         let width = point.len() / steppers.len();
         let mut gradient: Vec<f64> = point
@@ -130,7 +113,8 @@ impl QuasiNewton<'_> {
             memory.push_front((moved, turned));
             (point, loss, gradient, steps) = (next, next_loss, next_gradient, steps + 1);
         };
-        Ok((self.steppers(&point).iter().map(Stepper::function).collect(), converged, steps))
+        let is_separated = self.penalty == 0.0 && loss < 1e-9 * weight;
+        Ok((self.steppers(&point).iter().map(Stepper::function).collect(), converged && !is_separated, steps))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Stochastic gradient descent on RSS + Σ precisionⱼ·wⱼ²: w ← w − η(wᵀx − y)x, row by row.
 //!
 //! By default the columns are centred and scaled, the rows shuffled, and the steps implicit. The
-//! rate falls to zero over a cycle of epochs, and cycles double until the loss stops improving.
+//! rate falls to zero over a cycle of epochs, and [conjugate gradients](super::conjugate) then finish.
 
 use super::{Function, Moments, Rows, Run, Schedule, diverged};
 use crate::{
@@ -9,7 +9,7 @@ use crate::{
     kernel::{self, Stepper},
 };
 
-/// The rate changes this many times in a cycle, at least.
+/// The rate changes this many times in the cycle, at least.
 const CHANGES: f64 = 200.0;
 
 pub struct Sgd<'a> {
@@ -27,18 +27,22 @@ impl Sgd<'_> {
         self.schedule.batch_size.unwrap_or(1)
     }
 
+    /// For each column, one over the mean loss's curvature along it; under the plain rule, 1.
+    pub(super) fn gains(&self) -> Vec<f64> {
+        let gain =
+            |(spread, precision): (f64, &f64)| match (self.schedule.textbook, spread + precision / self.moments.weight)
+            {
+                _ if precision.is_infinite() => 0.0,
+                (true, _) => 1.0,
+                (false, curvature) if spread > 0.0 => curvature.recip(),
+                (false, _) => 0.0,
+            };
+        self.moments.spreads(self.has_intercept).into_iter().zip(self.precisions).map(gain).collect()
+    }
+
     /// How the function moves from `start`, and the greatest rate that is safe.
     fn stepper(&self, start: &Function) -> (Stepper, f64) {
-        let (moments, is_scaled) = (self.moments, !self.schedule.textbook);
-        let spreads = moments.spreads(self.has_intercept);
-        // One over the loss's curvature along each column.
-        let gain = |(spread, precision): (&f64, &f64)| match (is_scaled, spread + precision / moments.weight) {
-            _ if precision.is_infinite() => 0.0,
-            (false, _) => 1.0,
-            (true, curvature) if *spread > 0.0 => curvature.recip(),
-            (true, _) => 0.0,
-        };
-        let gains: Vec<f64> = spreads.iter().zip(self.precisions).map(gain).collect();
+        let (moments, is_scaled, gains) = (self.moments, !self.schedule.textbook, self.gains());
         // A sparse column's penalty is shared among the rows that have it.
         let decays: Vec<f64> = (0..gains.len())
             .map(|j| {
@@ -96,7 +100,7 @@ impl Sgd<'_> {
         if self.schedule.textbook {
             self.at_constant_rate(&mut stepper, &mut run, rate)?
         } else {
-            self.in_cycles(&mut stepper, &mut run, rate)?
+            self.at_falling_rate(&mut stepper, &mut run, rate)?
         }
         // Only a rate that the user gave can be too large.
         match first.map(|first| self.loss(&stepper).map(|last| last <= 2.0 * first)).transpose()? {
@@ -118,41 +122,22 @@ impl Sgd<'_> {
         Ok(())
     }
 
-    fn in_cycles(&self, stepper: &mut Stepper, run: &mut Run, rate: f64) -> Result<()> {
-        let (tolerance, moments) = (self.schedule.tolerance.unwrap_or(1e-3), self.moments);
+    fn at_falling_rate(&self, stepper: &mut Stepper, run: &mut Run, rate: f64) -> Result<()> {
+        let (tolerance, moments) = (self.schedule.tolerance.unwrap_or(1e-4), self.moments);
         let most = self.schedule.epochs.unwrap_or(((3e7 / moments.rows) as usize).max(500));
-        // The first cycle is long enough for a well-conditioned problem to settle.
-        let mut length = if tolerance == 0.0 { most } else { (8.0 / (rate * moments.weight)).ceil() as usize };
+        // The cycle is long enough for a well-conditioned problem to settle.
+        let length = if tolerance == 0.0 {
+            most
+        } else {
+            ((8.0 / (rate * moments.weight)).ceil() as usize).clamp(1, most.div_ceil(2))
+        };
         // With rows to spare, more of them go to small steps, which average out the noise.
         let steepness = (2.0 * (rate * moments.weight).log10() - 2.0).clamp(1.0, 6.0);
-        let (mut losses, mut best) = (Vec::new(), None);
-        while !run.converged && run.epochs < most {
-            let left = most - run.epochs;
-            length = if left / 3 < length { left } else { length.max(1) };
-            for epoch in 0..length {
-                self.epoch(
-                    stepper,
-                    run,
-                    |done| rate * (1.0 - (epoch as f64 + done) / length as f64).powf(steepness),
-                    CHANGES / length as f64,
-                )?;
-            }
-            if tolerance == 0.0 {
-                return Ok(());
-            }
-            let loss = self.loss(stepper)?;
-            if losses.iter().all(|&earlier| loss < earlier) {
-                best = Some(stepper.clone());
-            }
-            losses.push(loss);
-            // One small change could be luck. A perfect fit never stops improving in proportion.
-            let floor = 1e-14 * self.loss_of_nothing()?;
-            let is_settled = |pair: &[f64]| (pair[0] - pair[1]).abs() <= tolerance * pair[1];
-            run.converged = loss <= floor || losses.len() > 2 && losses[losses.len() - 3..].windows(2).all(is_settled);
-            length *= 2;
+        for epoch in 0..length {
+            let falling = |done: f64| rate * (1.0 - (epoch as f64 + done) / length as f64).powf(steepness);
+            self.epoch(stepper, run, falling, CHANGES / length as f64)?;
         }
-        best.into_iter().for_each(|best| *stepper = best);
-        Ok(())
+        if length < most { self.finish(stepper, run, most, tolerance) } else { Ok(()) }
     }
 
     /// The response's sum of squares, about its mean if there is an intercept.

@@ -119,8 +119,33 @@ fn every_iterative_model_is_saved_whole() {
 fn separation_by_one_level_names_it() {
     let data = Data::new(6, 400);
     let data = data.with("c", |row| f64::from(row < 20)).with("y", |row| f64::from(row < 20 || row % 3 == 0));
-    let model = data.fit_with("y ~ a + c", &method(Method::Logistic));
+    let model = data.fit_with("y ~ a + c", &Options { tolerance: Some(1e-3), ..method(Method::Logistic) });
     let message = note(&model.report().notes, NoteKind::Separation);
     assert!(message.contains("`c`") && !message.contains("`a`"), "{message}");
     assert!(!model.report().iteration.unwrap().converged);
+}
+
+#[test]
+fn sgd_finds_what_nearly_dependent_columns_hide() {
+    let data = Data::new(7, 2_000).with("t", |row| 1.7e9 + 43.0 * row as f64).with("c", |row| (row % 2) as f64);
+    let data = data.with("y", |row| data.column("a")[row] + (row as f64 - 1e3) / 100.0 * ((row % 2) as f64 - 0.5));
+    for formula in ["y ~ t * factor(c)", "y ~ t + t^2", "I(y + 1e9) ~ 0 + t + g", "y ~ b + I(2 * b) + g"] {
+        let [least, found] =
+            [Solver::Exact, Solver::Sgd].map(|solver| data.fit_with(formula, &by(solver)).report().rss.unwrap());
+        assert!(found < 1.001 * least, "{formula}: {found} for {least}");
+    }
+}
+
+#[test]
+fn true_is_one_class_however_it_is_spelled_and_a_new_class_gets_a_note() {
+    let table = |classes| plumbfit::source::Table::new().numbers("x", &[1.0, 2.0, 3.0, 4.0]).text("y", classes);
+    let model = fit(
+        "y ~ x",
+        &table(&["FALSE", "FALSE", "TRUE", "TRUE"]),
+        &Options { method: Method::Perceptron, ..Options::default() },
+    )
+    .unwrap();
+    let score = model.score(&table(&["0", "False", "true", "maybe"]), &Default::default(), Default::default()).unwrap();
+    assert_eq!(score.error_rate, Some(0.25));
+    assert!(note(&score.notes, NoteKind::UnseenLevel).contains("1 row of a class"));
 }
