@@ -227,3 +227,8 @@ fn dashes_and_other_units_are_not_taken_for_numbers_or_levels() {
     folder.fails("plumb fit 'y ~ x' a.csv b.csv", 1, "percentages");
     folder.fails("plumb fit 'y ~ x' b.csv a.csv", 1, "percentages");
 }
+
+#[test]
+fn a_column_that_rows_may_lack_cannot_be_asked_for() {
+    Folder::with(&[("d.csv", "x,y,\n1,2,3\n2,5,1\n3,4\n")]).fails("plumb fit 'y ~ ``' d.csv", 1, "without a name");
+}

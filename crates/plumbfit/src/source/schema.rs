@@ -106,6 +106,9 @@ impl Schema {
 
     /// The column of this name or, failing that, the one that differs only in letter case.
     pub fn find(&self, name: &str) -> Result<usize> {
+        if name.is_empty() {
+            return Err(Error::data("a column without a name cannot be used. Give it one in the header."));
+        }
         let exact = self.exact.get_or_init(|| self.index(str::to_owned)).get(name);
         match exact.or_else(|| self.caseless.get_or_init(|| self.index(str::to_lowercase)).get(&name.to_lowercase())) {
             Some(&Some(position)) => Ok(position),
