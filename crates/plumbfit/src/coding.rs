@@ -2,6 +2,7 @@
 
 use foldhash::{HashMap, fast::RandomState};
 use indexmap::IndexMap;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::{
     Error, Note, NoteKind, Result,
@@ -135,12 +136,13 @@ impl Coding {
         let note = |(factor, levels): (&Factor, &Levels)| {
             let mut first_spelling = HashMap::default();
             let twins = words::list(levels.keys().filter_map(|level| {
+                let letters = level.trim_end().trim_end_matches('.').nfkc().filter(|letter| !letter.is_whitespace());
                 let first =
-                    *first_spelling.entry(level.to_lowercase().split_whitespace().collect::<String>()).or_insert(level);
+                    *first_spelling.entry(letters.flat_map(char::to_lowercase).collect::<String>()).or_insert(level);
                 (first != level).then(|| format!("{} beside {}", words::quoted(level), words::quoted(first)))
             }));
             let message = format!(
-                "`{}` has levels that differ only in case or spacing, and each has its own coefficient: {twins}.",
+                "`{}` has levels that differ only in case, spacing, a full stop or the form of a letter, and each has its own coefficient: {twins}.",
                 factor.label
             );
             (!twins.is_empty()).then(|| Note::new(NoteKind::Levels, message))

@@ -232,3 +232,10 @@ fn dashes_and_other_units_are_not_taken_for_numbers_or_levels() {
 fn a_column_that_rows_may_lack_cannot_be_asked_for() {
     Folder::with(&[("d.csv", "x,y,\n1,2,3\n2,5,1\n3,4\n")]).fails("plumb fit 'y ~ ``' d.csv", 1, "without a name");
 }
+
+#[test]
+fn levels_that_look_alike_get_a_note() {
+    for twin in ["cafe\u{301}", "café.", "ｃafé"] {
+        with_x(',', ["café", "café", twin, "bar", "bar", "bar"]).fails("plumb fit 'y ~ x' d.csv --strict", 1, "beside");
+    }
+}
