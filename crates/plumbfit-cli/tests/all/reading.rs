@@ -239,3 +239,9 @@ fn levels_that_look_alike_get_a_note() {
         with_x(',', ["café", "café", twin, "bar", "bar", "bar"]).fails("plumb fit 'y ~ x' d.csv --strict", 1, "beside");
     }
 }
+
+#[test]
+fn a_total_inside_a_quoted_cell_is_text() {
+    let folder = Folder::with(&[("d.csv", "x,y,remark\n1,2,a\n2,5,b\n3,4,\"see below\nTotal, 5\"\n")]);
+    assert_eq!(folder.json("plumb fit 'y ~ x' d.csv --strict")["rows"], 3);
+}

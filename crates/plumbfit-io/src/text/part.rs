@@ -85,8 +85,13 @@ impl<'a> TextPart<'a> {
         let total = rows
             .is_last
             .then(|| super::footer::total_row(&rows.buffer.bytes[rows.range.clone()], dialect.delimiter))
-            .flatten();
-        rows.range.end = total.map_or(rows.range.end, |start| rows.range.start + start);
+            .flatten()
+            .map(|start| rows.range.start + start)
+            // The last line may be the end of a quoted cell.
+            .filter(|&start| {
+                index::end_of_rows(&rows.buffer.bytes, rows.range.start..start, dialect.delimiter) == start
+            });
+        rows.range.end = total.unwrap_or(rows.range.end);
         let end = rows.range.end;
         (self.at, self.rows) = (rows.range.start, Some(rows));
         self.note = total.map(|_| {
