@@ -67,6 +67,11 @@ pub trait Rows: Sync {
 
     /// Visits every row once: in order, or with a `seed` in chunks that each draw on all parts of the data.
     fn chunks(&self, seed: Option<u64>, visit: Visit<'_>) -> Result<()>;
+
+    /// The same in order, for sums: the chunks may be of any size.
+    fn scan(&self, visit: Visit<'_>) -> Result<()> {
+        self.chunks(None, visit)
+    }
 }
 
 impl Rows for (Chunk<'_>, usize) {
@@ -103,7 +108,7 @@ impl dyn Rows + '_ {
         measure: impl Fn(&Chunk<'_>, Range<usize>) -> T + Sync,
         mut add: impl FnMut(T),
     ) -> Result<()> {
-        self.chunks(None, &mut |chunk| {
+        self.scan(&mut |chunk| {
             let cells = chunk.dense.len() + chunk.values.len() + chunk.len();
             // Each piece has its own sums for every column, which must not outweigh its rows.
             let pieces = (cells / (500_000 + 20 * self.widths()[1])).next_power_of_two().min(32);

@@ -143,7 +143,7 @@ impl Sgd<'_> {
     /// The response's sum of squares, about its mean if there is an intercept.
     pub fn loss_of_nothing(&self) -> Result<f64> {
         let (mut first, mut sums) = (None, [0.0; 2]);
-        self.rows.chunks(None, &mut |chunk| {
+        self.rows.scan(&mut |chunk| {
             let shift = *first.get_or_insert(if self.has_intercept { chunk.targets[0] } else { 0.0 });
             for (row, target) in chunk.targets.iter().enumerate() {
                 sums = [

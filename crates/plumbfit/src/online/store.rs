@@ -215,18 +215,8 @@ impl Store {
         writer.flush()
     }
 
-    fn view<'a>(&'a self, buffer: &'a Buffer) -> Chunk<'a> {
-        let Buffer { dense, columns, values, targets, weights, positions } = buffer;
-        Chunk { dense, width: self.widths[0], starts: &self.starts, columns, values, targets, weights, positions }
-    }
-}
-
-impl Rows for Store {
-    fn widths(&self) -> [usize; 2] {
-        [self.widths[0], self.slots.len()]
-    }
-
-    fn chunks(&self, seed: Option<u64>, visit: Visit<'_>) -> Result<()> {
+    /// Visits the rows in chunks of at most `most` segments.
+    fn read_back(&self, seed: Option<u64>, most: usize, visit: Visit<'_>) -> Result<()> {
         let Some(file) = &self.file else { return visit(self.view(&self.buffer)) };
         // The rows left in memory count as one more segment.
         let mut order: Vec<usize> = (0..=self.segments).collect();
@@ -235,7 +225,7 @@ impl Rows for Store {
             Buffer::default(),
             self.segment_rows * self.buffer.fields(self.widths).iter().map(|(_, each)| each).sum::<usize>(),
         );
-        for segments in order.chunks(order.len().div_ceil(order.len().div_ceil(SEGMENTS_PER_CHUNK))) {
+        for segments in order.chunks(order.len().div_ceil(order.len().div_ceil(most))) {
             buffer.clear();
             for &segment in segments {
                 if segment == self.segments {
@@ -250,5 +240,25 @@ impl Rows for Store {
             visit(self.view(&buffer))?;
         }
         Ok(())
+    }
+
+    fn view<'a>(&'a self, buffer: &'a Buffer) -> Chunk<'a> {
+        let Buffer { dense, columns, values, targets, weights, positions } = buffer;
+        Chunk { dense, width: self.widths[0], starts: &self.starts, columns, values, targets, weights, positions }
+    }
+}
+
+impl Rows for Store {
+    fn widths(&self) -> [usize; 2] {
+        [self.widths[0], self.slots.len()]
+    }
+
+    fn chunks(&self, seed: Option<u64>, visit: Visit<'_>) -> Result<()> {
+        self.read_back(seed, SEGMENTS_PER_CHUNK, visit)
+    }
+
+    fn scan(&self, visit: Visit<'_>) -> Result<()> {
+        // Small chunks stay in the cache, but each has its own sums for every sparse column.
+        self.read_back(None, (4 + 8 * self.slots.len() / self.segment_rows).min(SEGMENTS_PER_CHUNK), visit)
     }
 }
