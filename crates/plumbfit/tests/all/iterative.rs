@@ -43,6 +43,9 @@ fn sgd_comes_close_on_sorted_rows_that_do_not_fit_its_buffer() {
     let (sorted, formula) = (data.pick(order), "y ~ a + b + g");
     let least = data.fit_with(formula, &weighted()).report().rss.unwrap();
     let options = Options { buffer: Some(200_000), ..by(Solver::Sgd) };
+    assert_digits(&[sorted.fit_with(formula, &options).report().rss.unwrap()], &[least], 10);
+    // Without the conjugate gradients, all depends on the shuffling.
+    let options = Options { tolerance: Some(0.0), epochs: Some(2), ..options };
     let model = sorted.fit_with(formula, &options);
     assert!((least..1.01 * least).contains(&model.report().rss.unwrap()));
     assert_eq!(model.report(), sorted.fit_with(formula, &options).report());
