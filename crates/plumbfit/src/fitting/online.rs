@@ -98,7 +98,7 @@ impl Job<'_> {
             |function| stored.linear(function),
             iterated::details(options, penalty),
         );
-        Ok(Estimate { rss: Some(rss), r_squared: defined(1.0 - rss / sgd.loss_of_nothing()?), ..estimate })
+        Ok(Estimate { rss: Some(rss), r_squared: defined(1.0 - rss / moments.variation(design.intercept)), ..estimate })
     }
 
     fn perceptron(&self, stored: &Stored, Transformer { design, coding, .. }: &Transformer) -> Result<Estimate> {

@@ -50,7 +50,7 @@ impl Sgd<'_> {
         let mut point = stepper.point();
         let (first, mut gradient) = self.sweep(&point, 1.0)?;
         let (mut losses, mut direction, mut last) = (vec![first], vec![0.0; point.len()], f64::INFINITY);
-        let rounding = 1e-29 * self.loss_of_nothing()?;
+        let rounding = 1e-29 * self.moments.variation(self.has_intercept);
         loop {
             let (loss, steepness) = (losses[losses.len() - 1], kernel::dot_weighted(&gradient, &gradient, &gains));
             let has_settled = losses.len() > WINDOW && losses[losses.len() - 1 - WINDOW] - loss <= tolerance * loss;

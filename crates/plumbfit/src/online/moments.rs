@@ -15,6 +15,8 @@ pub struct Moments {
     sums: Vec<f64>,
     squares: Vec<f64>,
     pub present: Vec<f64>,
+    /// The responses' shift, and the sums of their values less that and of the squares of those.
+    response: [f64; 3],
 }
 
 impl Moments {
@@ -26,21 +28,23 @@ impl Moments {
             (self.sums, self.squares, self.present, self.shifts) = (zeros(), zeros(), zeros(), vec![0.0; dense]);
         }
         let (is_first, shifts) = (self.rows == 0.0, std::sync::OnceLock::new());
-        let known = self.shifts.clone();
+        let known = (self.shifts.clone(), self.response[0]);
         let measure = |chunk: &Chunk<'_>, range: std::ops::Range<usize>| {
             let first = || {
                 (0..chunk.len())
                     .find(|&row| chunk.weight(row) > 0.0)
                     .filter(|_| is_first)
-                    .map_or_else(|| known.clone(), |row| chunk.dense(row).to_vec())
+                    .map_or_else(|| known.clone(), |row| (chunk.dense(row).to_vec(), chunk.targets[row]))
             };
-            let (shifts, mut part) = (
+            let ((shifts, origin), mut part) = (
                 shifts.get_or_init(first),
                 Self { sums: zeros(), squares: zeros(), present: zeros(), ..Self::default() },
             );
             kernel::add_moments(chunk, range.clone(), shifts, &mut part.sums, &mut part.squares);
             for row in range {
-                let weight = chunk.weight(row);
+                let (weight, target) = (chunk.weight(row), chunk.targets[row] - origin);
+                part.response[1] += weight * target;
+                part.response[2] += weight * target * target;
                 (part.rows, part.weight) = (part.rows + f64::from(weight > 0.0), part.weight + weight);
                 for (column, value) in chunk.entries(row).map(|(column, value)| (dense + column, value)) {
                     part.sums[column] += weight * value;
@@ -53,13 +57,14 @@ impl Moments {
         };
         rows.reduce(control, measure, |part| {
             (self.rows, self.weight) = (self.rows + part.rows, self.weight + part.weight);
+            kernel::add_scaled_rounded(&mut self.response, 1.0, &part.response);
             for (totals, more) in
                 [(&mut self.sums, part.sums), (&mut self.squares, part.squares), (&mut self.present, part.present)]
             {
                 kernel::add_scaled_rounded(totals, 1.0, &more);
             }
         })?;
-        self.shifts = shifts.into_inner().unwrap_or(known);
+        (self.shifts, self.response[0]) = shifts.into_inner().unwrap_or(known);
         if self.squares.iter().all(|square| *square < 1e250) {
             Ok(())
         } else {
@@ -74,6 +79,13 @@ impl Moments {
 
     pub fn mean(&self, column: usize) -> f64 {
         self.shifts.get(column).copied().unwrap_or(0.0) + self.sums[column] / self.weight
+    }
+
+    /// The responses' sum of squares, about their mean if `centred`.
+    pub fn variation(&self, centred: bool) -> f64 {
+        let [shift, sum, square] = self.response;
+        let offset = if centred { 0.0 } else { self.weight * (shift + sum / self.weight).powi(2) };
+        (square - sum * sum / self.weight).max(0.0) + offset
     }
 
     pub fn variance(&self, column: usize) -> f64 {

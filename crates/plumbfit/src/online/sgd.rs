@@ -140,22 +140,6 @@ impl Sgd<'_> {
         if length < most { self.finish(stepper, run, most, tolerance) } else { Ok(()) }
     }
 
-    /// The response's sum of squares, about its mean if there is an intercept.
-    pub fn loss_of_nothing(&self) -> Result<f64> {
-        let (mut first, mut sums) = (None, [0.0; 2]);
-        self.rows.scan(&mut |chunk| {
-            let shift = *first.get_or_insert(if self.has_intercept { chunk.targets[0] } else { 0.0 });
-            for (row, target) in chunk.targets.iter().enumerate() {
-                sums = [
-                    sums[0] + chunk.weight(row) * (target - shift),
-                    sums[1] + chunk.weight(row) * (target - shift).powi(2),
-                ];
-            }
-            Ok(())
-        })?;
-        Ok(sums[1] - f64::from(self.has_intercept) * sums[0] * sums[0] / self.moments.weight)
-    }
-
     /// One epoch on rows that have just arrived, at a rate that falls with all that `moments` has counted.
     pub fn continue_from(&self, start: &Function) -> Result<Function> {
         let (mut stepper, safe) = self.stepper(start);

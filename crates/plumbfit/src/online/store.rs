@@ -38,6 +38,8 @@ pub struct Store {
     /// The rows that are not in the file.
     buffer: Buffer,
     starts: Vec<i64>,
+    /// Memory to read the file back into. Fresh pages would cost as much as the reading.
+    spare: Mutex<Buffer>,
     /// Segments of `segment_rows` each, and how many.
     file: Option<Mutex<File>>,
     segments: usize,
@@ -135,6 +137,7 @@ impl Store {
             widths: shape,
             buffer: Buffer::default(),
             starts: Vec::new(),
+            spare: Mutex::default(),
             file: None,
             segments: 0,
             segment_rows,
@@ -212,6 +215,10 @@ impl Store {
             .try_for_each(|segment| full.write(&mut writer, segment * rows..(segment + 1) * rows, self.widths))?;
         self.buffer.append(&full, segments * rows..full.targets.len(), self.widths);
         self.segments += segments;
+        let spare = self.spare.get_mut().unwrap_or_else(PoisonError::into_inner);
+        if spare.targets.is_empty() {
+            *spare = full;
+        }
         writer.flush()
     }
 
@@ -221,8 +228,9 @@ impl Store {
         // The rows left in memory count as one more segment.
         let mut order: Vec<usize> = (0..=self.segments).collect();
         seed.into_iter().for_each(|seed| order.shuffle(&mut SmallRng::seed_from_u64(!seed)));
+        let spare = || self.spare.lock().unwrap_or_else(PoisonError::into_inner);
         let (mut buffer, bytes) = (
-            Buffer::default(),
+            std::mem::take(&mut *spare()),
             self.segment_rows * self.buffer.fields(self.widths).iter().map(|(_, each)| each).sum::<usize>(),
         );
         for segments in order.chunks(order.len().div_ceil(order.len().div_ceil(most))) {
@@ -239,6 +247,7 @@ impl Store {
             }
             visit(self.view(&buffer))?;
         }
+        *spare() = buffer;
         Ok(())
     }
 

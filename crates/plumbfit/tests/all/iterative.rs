@@ -41,9 +41,11 @@ fn sgd_comes_close_on_sorted_rows_that_do_not_fit_its_buffer() {
     let mut order: Vec<usize> = (0..data.rows()).collect();
     order.sort_by(|&a, &b| data.column("y")[a].total_cmp(&data.column("y")[b]));
     let (sorted, formula) = (data.pick(order), "y ~ a + b + g");
-    let least = data.fit_with(formula, &weighted()).report().rss.unwrap();
+    let exact = data.fit_with(formula, &weighted()).report().clone();
+    let least = exact.rss.unwrap();
     let options = Options { buffer: Some(200_000), ..by(Solver::Sgd) };
-    assert_digits(&[sorted.fit_with(formula, &options).report().rss.unwrap()], &[least], 10);
+    let found = sorted.fit_with(formula, &options).report().clone();
+    assert_digits(&[found.rss.unwrap(), found.r_squared.unwrap()], &[least, exact.r_squared.unwrap()], 10);
     // Without the conjugate gradients, all depends on the shuffling.
     let options = Options { tolerance: Some(0.0), epochs: Some(2), ..options };
     let model = sorted.fit_with(formula, &options);
