@@ -87,8 +87,7 @@ impl Mistakes {
                     let mut scores = evaluator.scores(block, functions, count);
                     for (row, (scores, &class)) in scores.chunks_mut(count).zip(classes.of(block, coding)).enumerate() {
                         evaluator.doubts.unseen_classes += u64::from(class == Classes::UNSEEN);
-                        let [rows, weight] = [block.frequencies(), block.weights()]
-                            .map(|weights| weights.map_or(1.0, |weights| weights[row]));
+                        let [rows, weight] = block.count_and_weight(row);
                         part.add(&if scores[count - 1].is_nan() {
                             Self { unpredicted: 1, ..Self::default() }
                         } else {

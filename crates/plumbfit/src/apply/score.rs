@@ -73,8 +73,7 @@ impl Errors {
                 errors.unpredicted += 1;
                 continue;
             }
-            let [count, weight] =
-                [block.frequencies(), block.weights()].map(|weights| weights.map_or(1.0, |weights| weights[row]));
+            let [count, weight] = block.count_and_weight(row);
             let deviation = response.hi[row] - response.hi[0];
             errors.rows += count;
             errors.covered += count * f64::from(margins.as_ref().is_some_and(|margins| error.abs() <= margins[row]));

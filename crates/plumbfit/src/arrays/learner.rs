@@ -124,7 +124,7 @@ impl Learner {
                 vec![if is_update {
                     Run { function: sgd.continue_from(&start(0))?, epochs: 1, ..Run::default() }
                 } else {
-                    sgd.run(&start(0))?
+                    sgd.run()?
                 }]
             }
             Task::Perceptron { classes } => {

@@ -115,6 +115,12 @@ impl<'a> Block<'a> {
         self.design.frequency.as_ref().map(|frequency| self.value(frequency.value).hi)
     }
 
+    /// A row's frequency, and its whole weight.
+    #[inline]
+    pub fn count_and_weight(&self, row: usize) -> [f64; 2] {
+        [self.frequencies(), self.weights()].map(|weights| weights.map_or(1.0, |weights| weights[row]))
+    }
+
     /// The rows, each as often as its frequency says.
     pub fn counted_rows(&self) -> u64 {
         self.frequencies().map_or(self.rows as u64, |counts| counts.iter().sum::<f64>() as u64)

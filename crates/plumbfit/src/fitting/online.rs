@@ -89,7 +89,7 @@ impl Job<'_> {
             schedule: options.into(),
             control: self.control,
         };
-        let run = sgd.run(&Function::default())?;
+        let run = sgd.run()?;
         let rss = Sgd { precisions: &[], ..sgd }.loss(&measurer(&run.function, moments))?;
         let estimate = iterated::estimate(
             coding,

@@ -5,7 +5,7 @@
 
 use crate::{
     Result, Unseen,
-    apply::{Classes, Evaluator},
+    apply::{Classes, Evaluator, winner},
     coding::Coding,
     design::Block,
     double::{Double, Doubles, Slice, Symmetric},
@@ -19,7 +19,7 @@ const MOST_PASSES: usize = 100;
 
 /// Turns each class's η into its probability, and returns −ln of that of `class`.
 pub fn probabilities(scores: &mut [f64], class: usize) -> f64 {
-    let top = (0..scores.len()).fold(0, |top, other| if scores[other] > scores[top] { other } else { top });
+    let top = winner(scores);
     let (greatest, own) = (scores[top], scores[class]);
     scores
         .iter_mut()

@@ -93,8 +93,8 @@ impl Sgd<'_> {
         Ok(())
     }
 
-    pub fn run(&self, start: &Function) -> Result<Run> {
-        let ((mut stepper, safe), mut run) = (self.stepper(start), Run::default());
+    pub fn run(&self) -> Result<Run> {
+        let ((mut stepper, safe), mut run) = (self.stepper(&Function::default()), Run::default());
         let rate = self.schedule.learning_rate.unwrap_or(safe);
         let first = self.schedule.learning_rate.map(|_| self.loss(&stepper)).transpose()?;
         if self.schedule.textbook {
