@@ -6,9 +6,24 @@
 `plumbfit.sklearn` has classes that stand in for scikit-learn's.
 """
 
-from ._api import fit, load, transform, tune
-from ._fit import Fit, Tuning
+from ._api import compare, fit, load, merge, transform, tune
+from ._fit import Fit
 from ._messages import FitWarning
 from ._native import VERSION as __version__
+from ._result import Page
+from ._searches import Comparison, Tuning
 
-__all__ = ["Fit", "FitWarning", "Tuning", "__version__", "fit", "load", "transform", "tune"]
+__all__ = [
+    "Comparison",
+    "Fit",
+    "FitWarning",
+    "Page",
+    "Tuning",
+    "__version__",
+    "compare",
+    "fit",
+    "load",
+    "merge",
+    "transform",
+    "tune",
+]

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from . import _frames, _native
-from ._fit import Fit, Tuning, notes_of
+from ._fit import Fit
 from ._messages import python_terms, warn
-from ._options import FitOptions, Options, Reading, TransformOptions
-from ._sources import Files, Source, source
+from ._options import FitOptions, Options, Reading, Running, TransformOptions
+from ._result import notes_of
+from ._searches import Comparison, Tuning
+from ._sources import Files, Source, is_partitioned, source
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+_Path = str | os.PathLike[str]
 
 
 def _wanted(formula: str, options: Options) -> list[str] | None:
@@ -23,9 +28,7 @@ def _wanted(formula: str, options: Options) -> list[str] | None:
     return None if names is None else names + options.columns()
 
 
-def _tables(formula: str, data: Any, options: Options) -> tuple[Source, Source | None, Source | None]:
-    wanted = _wanted(formula, options)
-
+def _tables(wanted: list[str] | None, data: Any, options: Options) -> tuple[Source, Source | None, Source | None]:
     def other(rows: Any) -> Source | None:
         found = None if rows is None else source(rows, wanted, Reading())
         return found._replace(reading=options.reading) if isinstance(found, Files) else found
@@ -37,11 +40,13 @@ def _tables(formula: str, data: Any, options: Options) -> tuple[Source, Source |
     )
 
 
-def fit(formula: str, data: Any, **options: Unpack[FitOptions]) -> Fit:
+def fit(formula: str | Fit, data: Any, *, report: _Path | None = None, **options: Unpack[FitOptions]) -> Fit:
     """Fits `formula`, such as `"log(price) ~ area * district + poly(age, 2)"`, to `data`.
 
     `data` is a path, folder or glob or a list of them; a pandas, Polars (lazy too), PyArrow or DuckDB
-    table; any Arrow stream; or a dict of arrays. Files, lazy frames and streams need not fit in memory.
+    table; any Arrow stream; a dict of arrays; or a Spark or Dask frame, whose rows stay on its cluster. Files, lazy
+    frames and streams need not fit in memory. Given a `Fit` in place of the formula, it takes that one's formula,
+    knots and options, so that the two can be merged. `report` is the path of a page to write, as by `Fit.report`.
 
     The options are those of `plumb fit`, with underscores:
 
@@ -50,6 +55,7 @@ def fit(formula: str, data: Any, **options: Unpack[FitOptions]) -> Fit:
     - `trace`, `count_updates`: keep `Fit.trace`, or `Fit.update_counts`. `metric`: what judges a classifier.
     - `weights`, `frequency`: the column of inverse variances, or of counts of repeated rows.
     - `confidence`, `min_norm`: the level of the intervals; the shortest solution for dependent columns.
+    - `se` ("hc0" to "hc3"), `cluster`: robust standard errors. `anova`: a test for each term. `by`: a fit per group.
     - `penalty`, `penalties`, `l1_ratio`, `standardize`, `penalize_intercept`: without a penalty, a grid is searched.
     - `prior_sd`, `noise_sd`, `prior={"area": (mean, sd)}`: without them, the evidence chooses.
     - `folds` (a number or "loo"), `fold_column`, `validation` (a table), `test` (a table, a share or "last:N"), `seed`.
@@ -60,14 +66,25 @@ def fit(formula: str, data: Any, **options: Unpack[FitOptions]) -> Fit:
     """
     with python_terms():
         chosen = Options(options, FitOptions)
-        result = Fit(
-            _native.Model.fit(formula, _tables(formula, data, chosen), chosen.call()), _frames.library_of(data)
-        )
-    warn(notes_of(result.to_dict()))
-    return result
+        if isinstance(formula, Fit):
+            pattern: str | _native.Model = formula._model
+            wanted: list[str] | None = formula._model.inputs() + chosen.columns()
+        else:
+            pattern, wanted = formula, _wanted(formula, chosen)
+        page = report and os.path.expanduser(report)
+        model, notes = _native.fit(pattern, _tables(wanted, data, chosen), chosen.call(), page)
+    warn(notes)
+    return Fit(model, _frames.library_of(data))
 
 
-def tune(formula: str, data: Any, *, vary: str | Mapping[str, range], **options: Unpack[FitOptions]) -> Tuning:
+def tune(
+    formula: str,
+    data: Any,
+    *,
+    vary: str | Mapping[str, range],
+    report: _Path | None = None,
+    **options: Unpack[FitOptions],
+) -> Tuning:
     """Compares training and validation error across sizes or penalties, and fits the best.
 
     `vary` is `"penalty"`, or a name that stands for a whole number in the formula with its values:
@@ -79,7 +96,13 @@ def tune(formula: str, data: Any, *, vary: str | Mapping[str, range], **options:
         [vary] = [f"{name}={values.start}..{values.stop - 1}" for name, values in vary.items()]
     with python_terms():
         chosen = Options(options, FitOptions)
-        model, forms = _native.tune(formula, vary, _tables(formula, data, chosen), chosen.call())
+        model, forms = _native.tune(
+            formula,
+            vary,
+            _tables(_wanted(formula, chosen), data, chosen),
+            chosen.call(),
+            report and os.path.expanduser(report),
+        )
     result = Tuning(Fit(model, _frames.library_of(data)), forms)
     warn(notes_of(result.to_dict()))
     return result
@@ -92,20 +115,47 @@ def transform(formula: str | Fit, data: Any, **options: Unpack[TransformOptions]
     """
     with python_terms():
         chosen = Options(options, TransformOptions)
+        applying = chosen.call(("on_missing",))
         if isinstance(formula, Fit):
             if "on_missing" in chosen.engine:
                 raise ValueError("on_missing was settled when the model was fitted")
             transformer = formula._model.transformer()
-            rows = transformer.transform(
-                source(data, transformer.inputs() + chosen.columns(), chosen.reading), chosen.call()
-            )
         else:
-            table = source(data, _wanted(formula, chosen), chosen.reading)
-            rows = _native.Transformer.fit_transform(
-                formula, table, chosen.call(("keep", "unseen")), chosen.call(("on_missing",))
-            )
-    warn(rows.notes())
-    return _frames.per_row(rows, data, chosen.engine.get("keep", []))
+            wanted, learning = _wanted(formula, chosen), chosen.call(("keep", "unseen"))
+            if not is_partitioned(data):
+                both = partial(_native.Transformer.fit_transform, formula, learning=learning, applying=applying)
+                return _frames.per_row(both, data, wanted, chosen)
+            transformer = _native.Transformer.fit(formula, source(data, wanted, chosen.reading), learning)
+        compute = partial(transformer.transform, call=applying)
+        return _frames.per_row(compute, data, transformer.inputs() + chosen.columns(), chosen)
+
+
+def compare(formulas: Sequence[str], data: Any, **options: Unpack[FitOptions]) -> Comparison:
+    """Fits `formulas` of one response to the same rows and folds, with a test where one nests the one before.
+
+    The options are those of `fit`.
+    """
+    if isinstance(formulas, str):
+        raise TypeError('formulas is a list, such as ["y ~ a", "y ~ a + b"]')
+    with python_terms():
+        chosen, formulas = Options(options, FitOptions), list(formulas)
+        each = [_wanted(formula, chosen) for formula in formulas]
+        wanted = None if None in each else [name for names in each for name in names or []]
+        forms = _native.compare(formulas, _tables(wanted, data, chosen), chosen.call())
+    result = Comparison(forms, _frames.library_of(data))
+    warn(notes_of(result.to_dict()))
+    return result
+
+
+def merge(fits: Iterable[Fit], **options: Unpack[Running]) -> Fit:
+    """The fit to the rows of all `fits` together. They must have one design, as `fit(first, data)` ensures."""
+    fits = list(fits)
+    if not all(isinstance(each, Fit) for each in fits):
+        raise TypeError("merge takes a list of fits; `plumbfit.load` reads one from a file")
+    with python_terms():
+        model = _native.merge([each._model for each in fits], Options(options, Running).call())
+    warn(model.notes())
+    return Fit(model, fits[0]._library)
 
 
 def load(path: str | os.PathLike[str]) -> Fit:

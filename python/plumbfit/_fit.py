@@ -1,15 +1,17 @@
-"""The results of `fit` and `tune`."""
+"""A fitted model."""
 
 from __future__ import annotations
 
-import html
 import json
 import os
+from collections.abc import Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from . import _frames, _native
-from ._messages import in_python_terms, python_terms, warn
-from ._options import Options, PredictOptions, ScoreOptions
+from ._messages import python_terms, warn
+from ._options import Common, EffectOptions, Options, PredictOptions, ResidualOptions, ScoreOptions
+from ._result import Page, Result, notes_of
 from ._sources import source
 
 if TYPE_CHECKING:
@@ -20,44 +22,7 @@ if TYPE_CHECKING:
 _COEFFICIENT_KEYS = ("name", "estimate", "std_error", "statistic", "p_value", "lower", "upper")
 
 
-def notes_of(result: dict[str, Any]) -> list[tuple[str, str]]:
-    return [(note["kind"], note["message"]) for note in result["notes"]]
-
-
-class _Result:
-    """A result whose JSON keys are also its attributes, and which shows itself with its notes."""
-
-    def to_dict(self) -> dict[str, Any]:
-        raise NotImplementedError
-
-    def _shown(self) -> tuple[str, str]:
-        """As text, and as HTML."""
-        raise NotImplementedError
-
-    def __getattr__(self, name: str) -> Any:
-        # Pickle and notebooks probe for private names before there is anything to read.
-        if not name.startswith("_") and name in (result := self.to_dict()):
-            return result[name]
-        raise AttributeError(f"{type(self).__name__} has no {name!r}")
-
-    def __dir__(self) -> list[str]:
-        return sorted({*super().__dir__(), *self.to_dict()})
-
-    def _notes(self) -> list[str]:
-        return [f"note ({kind}): {in_python_terms(message)}" for kind, message in notes_of(self.to_dict())]
-
-    def __repr__(self) -> str:
-        notes = [
-            "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in note)
-            for note in self._notes()
-        ]
-        return "\n".join([self._shown()[0], *notes]).rstrip()
-
-    def _repr_html_(self) -> str:
-        return self._shown()[1] + "".join(f"<p>{html.escape(note)}</p>" for note in self._notes())
-
-
-class Fit(_Result):
+class Fit(Result):
     """A fitted model, from `plumbfit.fit` or `plumbfit.load`.
 
     Each key of `to_dict()` is also an attribute: `fit.r_squared`, `fit.sigma`, `fit.penalty`, `fit.notes`.
@@ -70,7 +35,11 @@ class Fit(_Result):
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `plumb fit --json` prints."""
-        report: dict[str, Any] = json.loads(self._model.report())
+        report: dict[str, Any] = json.loads(self._model.report(True))
+        return report
+
+    def _outline(self) -> dict[str, Any]:
+        report: dict[str, Any] = json.loads(self._model.report(False))
         return report
 
     def _shown(self) -> tuple[str, str]:
@@ -79,7 +48,7 @@ class Fit(_Result):
     def _names(self) -> list[str]:
         return [
             f"{row['class']}: {row['name']}" if "class" in row else row["name"]
-            for row in self.to_dict()["coefficients"]
+            for row in self._outline()["coefficients"]
         ]
 
     @property
@@ -87,10 +56,24 @@ class Fit(_Result):
         """A table of `name`, `estimate`, `std_error`, `statistic`, `p_value`, `lower` and `upper`.
 
         It is of the training data's library. In pandas the names are its index too. More than two classes add `class`.
+        With `by` it is one long table, which begins with the groups' keys.
         """
-        rows = self.to_dict()["coefficients"]
+        if "by" in (report := self._outline()):
+            return _frames.whole(self._model.coefficients(), self._library)
+        rows = report["coefficients"]
         keys = ("class", *_COEFFICIENT_KEYS) if rows and "class" in rows[0] else _COEFFICIENT_KEYS
         return _frames.records(rows, keys, self._library, self._names())
+
+    @property
+    def vif(self) -> dict[str, float]:
+        """The variance inflation factor of each slope, for least squares with an intercept."""
+        return {row["name"]: row["vif"] for row in self._outline()["coefficients"] if "vif" in row}
+
+    @property
+    def anova(self) -> Any:
+        """With `anova=True`, a table of each term's `name`, `df`, `sum_sq`, `f_statistic` and `p_value`; else None."""
+        rows = self._outline().get("anova")
+        return rows and _frames.records(rows, list(rows[0]), self._library, [row["name"] for row in rows])
 
     @property
     def trace(self) -> Any:
@@ -130,14 +113,12 @@ class Fit(_Result):
 
         `interval="confidence"` or `"prediction"` adds `lower` and `upper`, and `keep` copies input columns.
         A row that cannot be computed has NaN or null, and a warning says why.
+        For a Spark or Dask frame the result is a lazy one of the same kind, and there are no warnings.
         """
         with python_terms():
             chosen = Options(options, PredictOptions)
-            rows = self._model.predict(
-                source(data, self._model.inputs() + chosen.columns(), chosen.reading), chosen.call()
-            )
-        warn(rows.notes())
-        return _frames.per_row(rows, data, chosen.engine.get("keep", []))
+            compute = partial(self._model.predict, call=chosen.call())
+            return _frames.per_row(compute, data, self._model.inputs() + chosen.columns(), chosen)
 
     def score(self, data: Any, **options: Unpack[ScoreOptions]) -> dict[str, Any]:
         """The errors on `data`, which has the response: `rmse`, `mae`, `r_squared`, `coverage`, `rows`, ..."""
@@ -149,31 +130,56 @@ class Fit(_Result):
         warn(notes_of(score))
         return score
 
+    def residuals(self, data: Any, **options: Unpack[ResidualOptions]) -> Any:
+        """As `predict`, for the training rows: `fitted`, `residual`, `leverage`, `studentized`, `cooks_distance`."""
+        with python_terms():
+            chosen = Options(options, ResidualOptions)
+            compute = partial(self._model.residuals, call=chosen.call())
+            return _frames.per_row(compute, data, self._model.inputs() + chosen.columns(), chosen)
+
+    def effect(self, column: str, **options: Unpack[EffectOptions]) -> Any:
+        """A table of the `prediction`, `lower` and `upper` across the training range or the levels of `column`.
+
+        Other numbers stand at their means, and other factors are averaged.
+        """
+        with python_terms():
+            rows = self._model.effect(column, Options(options, EffectOptions).call())
+        warn(rows.notes())
+        return _frames.whole(rows, self._library)
+
+    def update(self, data: Any, **options: Unpack[Common]) -> Fit:
+        """A new `Fit`, to this one's rows and those of `data` together. This one is unchanged."""
+        with python_terms():
+            chosen = Options(options, Common)
+            model = self._model.update(source(data, self._model.inputs(), chosen.reading), chosen.call())
+        warn(model.notes())
+        return Fit(model, self._library or _frames.library_of(data))
+
+    def _findings(
+        self, tuning: str | None, data: Any, path: str | os.PathLike[str] | None, options: Mapping[str, Any]
+    ) -> tuple[str, str]:
+        if path is not None and not (isinstance(path, str | os.PathLike) and str(path).endswith((".html", ".htm"))):
+            raise ValueError("the first argument is the name of an .html file; the training rows are data=")
+        with python_terms():
+            chosen = Options(options, Common)
+            if "missing" in chosen.engine:
+                raise ValueError("missing was settled when the model was fitted")
+            rows = None if data is None else source(data, self._model.inputs(), chosen.reading, in_order=True)
+            page, plots, notes = self._model.findings(tuning, rows, path and os.path.expanduser(path), chosen.call())
+        warn(notes, depth=2)
+        return page, plots
+
+    def report(self, path: str | os.PathLike[str] | None = None, data: Any = None, **options: Unpack[Common]) -> Page:
+        """One self-contained page of the coefficients, notes and plots. It is written to `path`, if that is given.
+
+        A fit keeps no rows, so the plots of the data and the residuals need the training `data` again.
+        """
+        return Page(self._findings(None, data, path, options)[0])
+
+    def plot(self, data: Any = None, **options: Unpack[Common]) -> None:
+        """Prints the report's main one or two plots as text."""
+        print(self._findings(None, data, None, options)[1], end="")
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the model file that `plumbfit.load` and the `plumb` command read. It appears whole or not at all."""
         self._model.save(os.path.expanduser(path))
-
-
-class Tuning(_Result):
-    """The result of `plumbfit.tune`. `best` is the chosen value, and `fit` its model."""
-
-    def __init__(self, fit: Fit, forms: list[str]) -> None:
-        self.fit = fit
-        self._json, self._text, self._html, self._plot = forms
-
-    def to_dict(self) -> dict[str, Any]:
-        """The object that `plumb tune --json` prints, with the coefficients at each point."""
-        result: dict[str, Any] = json.loads(self._json)
-        return result
-
-    def _shown(self) -> tuple[str, str]:
-        return self._text, self._html
-
-    @property
-    def points(self) -> Any:
-        """A table of each `value` with its `train` and `validation` error."""
-        return _frames.records(self.to_dict()["points"], ("value", "train", "validation"), self.fit._library)
-
-    def plot(self) -> None:
-        """Prints both errors as a plot made of text."""
-        print(self._plot, end="")

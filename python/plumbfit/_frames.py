@@ -2,11 +2,14 @@
 
 import importlib
 import importlib.util
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from . import _native
-from ._sources import is_a
+from ._messages import warn
+from ._options import Options, Reading
+from ._sources import Remote, Source, is_a, source
 
 
 def library_of(data: object) -> str | None:
@@ -42,25 +45,43 @@ def table(columns: Mapping[str, Any], library: str | None, index: Any = None) ->
 
 
 def records(rows: Sequence[Mapping[str, Any]], keys: Sequence[str], library: str | None, index: Any = None) -> Any:
-    """A table of JSON objects, in which only `name` and `class` are text."""
+    """A table of JSON objects, in which only `name`, `class` and `formula` are text."""
     import numpy as np
 
     def column(key: str) -> Any:
-        values = [row[key] for row in rows]
-        return values if key in ("name", "class") else np.array(values, dtype=np.float64)
+        values = [row.get(key) for row in rows]
+        return values if key in ("name", "class", "formula") else np.array(values, dtype=np.float64)
 
     return table({key: column(key) for key in keys}, library, index)
 
 
-def per_row(rows: _native.Rows, data: Any, keep: Sequence[str]) -> Any:
-    """The results for the rows of `data`, with its index and its own `keep` columns."""
-    library = library_of(data)
+def whole(rows: _native.Rows, library: str | None) -> Any:
     name = _chosen(library)
     if name in ("polars", "pyarrow"):
         module = importlib.import_module(name)
         return module.DataFrame(rows) if name == "polars" else module.table(rows)
-    columns: dict[str, Any] = dict(rows.columns())
-    if library in ("pandas", "dict"):
-        own = [key for key in keep if key in (getattr(getattr(data, "dtype", None), "names", None) or data)]
-        columns |= {key: getattr(data[key], "array", data[key]) for key in own}
+    return table(dict(rows.columns()), library)
+
+
+def _beside(rows: _native.Rows, data: Any, keep: Sequence[str]) -> Any:
+    """The results for the rows of `data`, with its index and its own `keep` columns."""
+    library = library_of(data)
+    if library not in ("pandas", "dict"):
+        return whole(rows, library)
+    own = [key for key in keep if key in (getattr(getattr(data, "dtype", None), "names", None) or data)]
+    columns = dict(rows.columns()) | {key: getattr(data[key], "array", data[key]) for key in own}
     return table(columns, library, data.index if library == "pandas" else None)
+
+
+def _of_partition(compute: Callable[[Source], _native.Rows], keep: Sequence[str], data: Any) -> Any:
+    return _beside(compute(source(data, None, Reading())), data, keep)
+
+
+def per_row(compute: Callable[[Source], _native.Rows], data: Any, wanted: list[str] | None, options: Options) -> Any:
+    """What `compute` makes of each row of `data`. For a Spark or Dask frame it is lazy, and `compute` is pickled."""
+    keep, rows = options.engine.get("keep", []), source(data, wanted, options.reading)
+    if isinstance(rows, Remote):
+        return rows.frame.map(partial(_of_partition, compute, keep), keep)
+    results = compute(rows)
+    warn(results.notes(), depth=2)
+    return _beside(results, data, keep)

@@ -14,7 +14,7 @@ class FitWarning(UserWarning):
         self.kind = kind
 
 
-_WORDS = "fill|average|loo|dmy|mdy|ymd|bayes|logistic|perceptron|exact|gd|sgd"
+_WORDS = "fill|average|loo|dmy|mdy|ymd|bayes|logistic|perceptron|exact|gd|sgd|hc[0-3]|confidence"
 # The user's own text, in quotes or backticks, is matched only to be passed over.
 _OPTION = re.compile(
     rf'"(?:[^"\\]|\\.)*"|`[^`]*`|(?<![\w-])--([a-z][a-z1-]*[a-z])(?: ({_WORDS}|[.,](?= )|"[^"]*"|-?inf)(?![\w:]))?'
@@ -30,6 +30,8 @@ def in_python_terms(message: str) -> str:
             return match[0]
         if option == "no-standardize":
             return "standardize=False"
+        if option in ("original-scale", "anova"):
+            return option.replace("-", "_") + "=True"
         return option.replace("-", "_") + ("=" if value is None else '="{}"'.format(value.strip('"')))
 
     # A formula's excerpt, and the marks under it, must stay aligned.
@@ -46,7 +48,7 @@ def python_terms() -> Iterator[None]:
         raise
 
 
-def warn(notes: Iterable[tuple[str, str]]) -> None:
-    """Issues each kind and message, as from the caller of the public function that calls this."""
+def warn(notes: Iterable[tuple[str, str]], depth: int = 1) -> None:
+    """Issues each kind and message, as from the caller of the public function that is `depth` calls up."""
     for kind, message in notes:
-        warnings.warn(FitWarning(in_python_terms(message), kind), stacklevel=3)
+        warnings.warn(FitWarning(in_python_terms(message), kind), stacklevel=2 + depth)

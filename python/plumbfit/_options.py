@@ -6,13 +6,21 @@ from typing import Any, Literal, NamedTuple, TypedDict
 
 from . import _native
 
+# The options that name one column.
+_COLUMNS = ("weights", "frequency", "fold_column", "cluster")
 
-class Common(TypedDict, total=False):
-    """The options of every call that reads data."""
 
-    missing: str | Sequence[str]
+class Running(TypedDict, total=False):
+    """The options of every call."""
+
     strict: bool | str | Sequence[str]
     threads: int
+
+
+class Common(Running, total=False):
+    """Those of every call that reads data."""
+
+    missing: str | Sequence[str]
     # These are for files alone.
     delimiter: str
     decimal: str
@@ -39,6 +47,10 @@ class FitOptions(Common, total=False):
     frequency: str
     confidence: float
     min_norm: bool
+    se: Literal["classical", "hc0", "hc1", "hc2", "hc3"]
+    cluster: str
+    anova: bool | Literal["adjusted", "sequential"]
+    by: str | Sequence[str]
     penalty: float
     penalties: Iterable[float]
     l1_ratio: float
@@ -58,6 +70,17 @@ class FitOptions(Common, total=False):
 class ScoreOptions(Common, total=False):
     confidence: float
     unseen: Literal["empty", "average"]
+    original_scale: bool
+
+
+class ResidualOptions(Common, total=False):
+    keep: str | Sequence[str]
+
+
+class EffectOptions(Running, total=False):
+    interval: Literal["confidence", "prediction"]
+    confidence: float
+    original_scale: bool
 
 
 class PredictOptions(ScoreOptions, total=False):
@@ -115,11 +138,13 @@ class Options:
             close = difflib.get_close_matches(name, allowed.__optional_keys__, n=1)
             raise TypeError(f"unexpected option {name!r}" + (f"; did you mean {close[0]!r}?" if close else ""))
         self.engine = {name: value for name, value in given.items() if value is not None}
-        for name in self.engine.keys() & {"missing", "keep"}:
+        for name in self.engine.keys() & {"missing", "keep", "by"}:
             self.engine[name] = listed(self.engine[name])
-        for name in self.engine.keys() & {"weights", "frequency", "fold_column"}:
+        for name in self.engine.keys() & set(_COLUMNS):
             if not isinstance(self.engine[name], str):
                 raise TypeError(f"{name} is the name of a column; add the values to the data and name that column")
+        if isinstance(self.engine.get("anova"), bool):
+            self.engine["anova"] = "adjusted" if self.engine["anova"] else None
         if "sheet" in self.engine:
             self.engine["sheet"] = str(self.engine["sheet"])
         self.reading = Reading(*(self.engine.pop(name, None) for name in Reading._fields))
@@ -135,8 +160,8 @@ class Options:
 
     def columns(self) -> list[str]:
         """The columns that the options name."""
-        named = [self.engine[name] for name in ("weights", "frequency", "fold_column") if name in self.engine]
-        return [*named, *self.engine.get("keep", [])]
+        named = [self.engine[name] for name in _COLUMNS if name in self.engine]
+        return [*named, *self.engine.get("keep", []), *self.engine.get("by", [])]
 
     def call(self, without: Sequence[str] = ()) -> Call:
         engine = {name: value for name, value in self.engine.items() if name not in without}

@@ -1,7 +1,8 @@
-"""Users' tables, in one of the three forms that the engine takes."""
+"""Users' tables, in one of the forms that the engine takes."""
 
 from __future__ import annotations
 
+import importlib
 import itertools
 import os
 import sys
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 from ._options import Reading
 
 if TYPE_CHECKING:
+    from ._cluster import Partitioned
     from ._columns import Levels, Numbers
 
 
@@ -30,7 +32,13 @@ class Arrow(NamedTuple):
     is_repeatable: bool = True
 
 
-Source: TypeAlias = Files | Columns | Arrow
+class Remote(NamedTuple):
+    # A small table with the frame's columns.
+    example: Source
+    frame: Partitioned
+
+
+Source: TypeAlias = Files | Columns | Arrow | Remote
 
 
 def is_a(data: object, library: str, kind: str) -> bool:
@@ -38,7 +46,7 @@ def is_a(data: object, library: str, kind: str) -> bool:
     return isinstance(data, getattr(sys.modules.get(library), kind, ()))
 
 
-def _needed(names: Iterable[Any], wanted: Sequence[str] | None) -> list[int]:
+def needed(names: Iterable[Any], wanted: Sequence[str] | None) -> list[int]:
     """The places of the columns that could be meant, and of those that an absent name could misspell."""
     spelled = [str(name).lower() for name in names]
     sought = {name.lower() for name in wanted or spelled}
@@ -47,6 +55,10 @@ def _needed(names: Iterable[Any], wanted: Sequence[str] | None) -> list[int]:
 
         sought.update(difflib.get_close_matches(absent, spelled, cutoff=0.5))
     return [place for place, name in enumerate(spelled) if name in sought] or list(range(len(spelled)))
+
+
+def is_partitioned(data: object) -> bool:
+    return is_a(data, "pyspark.sql", "DataFrame") or is_a(data, "dask.dataframe", "DataFrame")
 
 
 def source(data: Any, wanted: Sequence[str] | None, reading: Reading, *, in_order: bool = False) -> Source:
@@ -59,8 +71,13 @@ def source(data: Any, wanted: Sequence[str] | None, reading: Reading, *, in_orde
         if value is not None:
             raise ValueError(f"{name} is an option for reading files, and this data is a {type(data).__name__}")
 
+    if is_partitioned(data):
+        adaptor = "spark" if is_a(data, "pyspark.sql", "DataFrame") else "dask"
+        frame = importlib.import_module(f"._cluster.{adaptor}", __package__).Frame(data).narrowed(wanted)
+        return Remote(source(frame.example(), None, reading), frame)
+
     def pick(names: Sequence[Any]) -> list[Any]:
-        return [names[place] for place in _needed(names, wanted)]
+        return [names[place] for place in needed(names, wanted)]
 
     if (
         is_a(data, "pandas", "DataFrame")
@@ -71,15 +88,15 @@ def source(data: Any, wanted: Sequence[str] | None, reading: Reading, *, in_orde
 
         pairs = list(data.items()) if hasattr(data, "items") else [(name, data[name]) for name in data.dtype.names]
         return Columns(
-            [convert(str(pairs[place][0]), pairs[place][1]) for place in _needed((name for name, _ in pairs), wanted)]
+            [convert(str(pairs[place][0]), pairs[place][1]) for place in needed((name for name, _ in pairs), wanted)]
         )
     if is_a(data, "polars", "DataFrame"):
-        return Arrow(lambda: [data[:, _needed(data.columns, wanted)]], data.height)
+        return Arrow(lambda: [data[:, needed(data.columns, wanted)]], data.height)
     if is_a(data, "polars", "LazyFrame"):
-        query = data.select(sys.modules["polars"].nth(_needed(data.collect_schema().names(), wanted)))
+        query = data.select(sys.modules["polars"].nth(needed(data.collect_schema().names(), wanted)))
         return Arrow(lambda: itertools.chain([query.clear().collect()], query.collect_batches()), None, not in_order)
     if is_a(data, "pyarrow", "Table") or is_a(data, "pyarrow", "RecordBatch"):
-        return Arrow(lambda: [data.select(_needed(data.schema.names, wanted))], data.num_rows)
+        return Arrow(lambda: [data.select(needed(data.schema.names, wanted))], data.num_rows)
     if is_a(data, "pyarrow.dataset", "Dataset"):
         return Arrow(lambda: [data.scanner(columns=pick(data.schema.names)).to_reader()])
     if is_a(data, "duckdb", "DuckDBPyRelation"):
@@ -88,6 +105,6 @@ def source(data: Any, wanted: Sequence[str] | None, reading: Reading, *, in_orde
     if hasattr(data, "__arrow_c_stream__"):
         return Arrow(lambda: [data], None, False)
     raise TypeError(
-        "data is a path or several, a pandas, Polars, PyArrow or DuckDB table, an Arrow stream, or a dict of arrays; "
-        f"not a {type(data).__name__}. For a bare matrix, see plumbfit.sklearn."
+        "data is a path or several, a pandas, Polars, PyArrow, DuckDB, Spark or Dask table, an Arrow stream, "
+        f"or a dict of arrays; not a {type(data).__name__}. For a bare matrix, see plumbfit.sklearn."
     )

@@ -2,10 +2,14 @@
 
 mod arrays;
 mod arrow;
+mod call;
+mod cluster;
+mod fitting;
 mod models;
 mod numpy_views;
 mod rows;
 mod sources;
+mod transformer;
 mod work;
 
 use pyo3::prelude::*;
@@ -21,9 +25,12 @@ mod _native {
     #[pymodule_export]
     use super::{
         arrays::{Learner, Prepared, Sums, is_wide},
-        models::{Model, Transformer, names_in, test_rows, tune},
+        cluster::{combine, work_on},
+        fitting::{compare, fit, merge, names_in, test_rows, tune},
+        models::Model,
         rows::Rows,
         run_command,
+        transformer::Transformer,
     };
 
     #[pymodule_export]

@@ -12,9 +12,8 @@ pub struct Rows(pub plumbfit::Rows);
 
 #[pymethods]
 impl Rows {
-    /// Each note's kind and message.
-    fn notes(&self) -> Vec<(String, String)> {
-        self.0.notes.iter().map(|note| (note.kind.to_string(), note.message.clone())).collect()
+    fn notes(&self) -> crate::call::Notes {
+        crate::call::notes_of(&self.0.notes)
     }
 
     /// Each column's name, and an array of its numbers with NaN for null, or a list of its text.

@@ -1,10 +1,11 @@
-//! The three forms in which Python hands over a table.
+//! The forms in which Python hands over a table.
 
 use std::path::PathBuf;
 
 use numpy::PyReadonlyArray1;
 use plumbfit::{
     Result,
+    cluster::Remote,
     source::{Column, Kind, Missing, Source, Table},
 };
 use plumbfit_io::{Files, ReadOptions};
@@ -12,6 +13,7 @@ use pyo3::prelude::*;
 
 use crate::{
     arrow::Stream,
+    cluster::Driver,
     numpy_views::AnyMatrix,
     work::{Watch, raise},
 };
@@ -22,6 +24,7 @@ pub enum Given<'py> {
     Files { paths: Vec<PathBuf>, reading: Reading },
     Columns { columns: Vec<GivenColumns<'py>> },
     Arrow { tables: Bound<'py, PyAny>, rows: Option<usize>, is_repeatable: bool },
+    Remote { example: Bound<'py, PyAny>, frame: Bound<'py, PyAny> },
 }
 
 #[derive(FromPyObject)]
@@ -46,6 +49,7 @@ pub enum Ready<'a> {
     Files(&'a [PathBuf], ReadOptions),
     Table(Table<'a>),
     Stream(Box<Stream<'a>>),
+    Remote(Remote<Box<Driver<'a>>>),
 }
 
 impl Given<'_> {
@@ -54,6 +58,11 @@ impl Given<'_> {
             Self::Files { paths, reading } => Ready::Files(paths, reading.options(missing).map_err(raise)?),
             Self::Arrow { tables, rows, is_repeatable } => {
                 Ready::Stream(Box::new(Stream::new(tables, *rows, *is_repeatable, watch)?))
+            }
+            Self::Remote { example, frame } => {
+                let example: Given<'_> = example.extract()?;
+                let schema = example.ready(missing, watch)?.open(false).map_err(raise)?.schema().clone();
+                Ready::Remote(Remote::new(schema, Box::new(Driver { frame: frame.clone().unbind(), watch })))
             }
             Self::Columns { columns } => {
                 Ready::Table(columns.iter().try_fold(Table::new(), |table, columns| columns.add_to(table))?)
@@ -98,6 +107,7 @@ impl<'a> Ready<'a> {
             Self::Files(paths, options) if takes_passes => Box::new(Files::open_repeatable(paths, &options)?),
             Self::Files(paths, options) => Box::new(Files::open(paths, &options)?),
             Self::Table(table) => Box::new(table),
+            Self::Remote(remote) => Box::new(remote),
             Self::Stream(stream) if takes_passes && !stream.is_repeatable() => Box::new(stream.collect()?),
             Self::Stream(stream) => stream,
         })

@@ -1,15 +1,17 @@
 //! The sheets of a fit and of a score.
 
 use plumbfit::{
-    Bayes, Classifier, Coefficient, Details, LeastSquares, Method, Penalized, Report, Score, Solver, words,
+    Bayes, Classifier, Coefficient, Details, LeastSquares, Method, Penalized, Report, Robust, Score, Solver, TermTest,
+    words,
 };
 
 use crate::{
     Sheet,
-    figures::{fixed, p_value, percent, significant},
+    digits::{fixed, p_value, percent, significant},
+    sheet::Table,
 };
 
-fn rows(used: u64, dropped: u64) -> String {
+pub fn rows(used: u64, dropped: u64) -> String {
     words::count(used, "row") + &if dropped == 0 { String::new() } else { format!(", after dropping {dropped}") }
 }
 
@@ -25,14 +27,21 @@ impl From<&Report> for Sheet {
             Method::Perceptron => "Perceptron",
         };
         let mut sheet = Self::new(method, &report.formula, rows(report.rows, report.rows_dropped));
-        sheet.tables.push(coefficients(report));
+        standard_errors(&mut sheet, report.each().find_map(|fit| fit.robust.as_ref()), report.by.is_empty());
+        if !report.by.is_empty() {
+            crate::groups::add(&mut sheet, report);
+            test(&mut sheet, report.test.as_ref());
+            return sheet;
+        }
+        sheet.tables.push(Table::new(coefficients(report)));
+        sheet.tables.extend((!report.anova.is_empty()).then(|| Table::new(anova(report))));
         let adjusted =
             report.least_squares().map(|statistics| format!(" (adjusted {})", fixed(statistics.adj_r_squared, 4)));
         if report.rss.is_some() {
             sheet.fact("R²", fixed(report.r_squared, 4) + &adjusted.unwrap_or_default());
         }
         match &report.details {
-            Details::LeastSquares(statistics) => least_squares(&mut sheet, statistics),
+            Details::LeastSquares(statistics) => least_squares(&mut sheet, statistics, report.robust.as_ref()),
             Details::Penalized(penalty) => penalized(&mut sheet, report, penalty),
             Details::Bayes(scales) => bayes(&mut sheet, scales),
             Details::Classifier(details) => classifier(&mut sheet, details),
@@ -61,9 +70,36 @@ impl From<&Report> for Sheet {
     }
 }
 
-fn mistakes(rate: f64, cross_entropy: Option<f64>) -> String {
+pub fn mistakes(rate: f64, cross_entropy: Option<f64>) -> String {
     let entropy = cross_entropy.map(|entropy| format!(", cross-entropy {}", significant(entropy, 4)));
     format!("{:.2}% wrong{}", 100.0 * rate, entropy.unwrap_or_default())
+}
+
+fn standard_errors(sheet: &mut Sheet, robust: Option<&Robust>, is_alone: bool) {
+    let kind = match robust {
+        None => return,
+        Some(Robust::Uneven { se }) => format!("{se}, which allow for uneven variance"),
+        Some(Robust::Clustered { cluster, clusters }) if is_alone => {
+            format!("clustered by {cluster}, in {}", words::count(*clusters, "cluster"))
+        }
+        Some(Robust::Clustered { cluster, .. }) => format!("clustered by {cluster}"),
+    };
+    sheet.fact("Standard errors", kind);
+}
+
+pub fn anova(report: &Report) -> Vec<Vec<String>> {
+    let row = |test: &TermTest| {
+        let (f, p) = if test.name == "Residuals" {
+            Default::default()
+        } else {
+            (significant(test.f_statistic, 4), p_value(test.p_value))
+        };
+        vec![test.name.clone(), test.df.to_string(), significant(test.sum_sq, 6), f, p]
+    };
+    [["term", "df", "sum of squares", "F", "p"].map(String::from).into()]
+        .into_iter()
+        .chain(report.anova.iter().map(row))
+        .collect()
 }
 
 fn classifier(sheet: &mut Sheet, details: &Classifier) {
@@ -108,8 +144,8 @@ pub fn test(sheet: &mut Sheet, score: Option<&Score>) {
     }
 }
 
-fn coefficients(report: &Report) -> Vec<Vec<String>> {
-    let level = percent(report.confidence);
+pub fn coefficients(report: &Report) -> Vec<Vec<String>> {
+    let (level, is_fitted) = (percent(report.confidence), report.details != Details::Plain {});
     let header = [
         "",
         "estimate",
@@ -118,20 +154,29 @@ fn coefficients(report: &Report) -> Vec<Vec<String>> {
         "p",
         &format!("{level} lower"),
         &format!("{level} upper"),
+        "VIF",
     ]
     .map(String::from);
     let row = |coefficient: &Coefficient| {
         [
             coefficient.label(),
-            coefficient.estimate.map_or("dropped".into(), |estimate| significant(estimate, 6)),
+            if coefficient.estimate.is_none() && is_fitted {
+                "dropped".into()
+            } else {
+                significant(coefficient.estimate, 6)
+            },
             significant(coefficient.std_error, 4),
             fixed(coefficient.statistic, 2),
             p_value(coefficient.p_value),
             significant(coefficient.lower, 5),
             significant(coefficient.upper, 5),
+            coefficient.vif.map(|vif| if vif < 1e4 { fixed(vif, 1) } else { format!("{vif:.0e}") }).unwrap_or_default(),
         ]
     };
     let shown: &[usize] = match report.details {
+        _ if report.coefficients.iter().filter(|coefficient| coefficient.vif.is_some()).count() > 1 => {
+            &[0, 1, 2, 3, 4, 5, 6, 7]
+        }
         Details::LeastSquares(_) | Details::Classifier(Classifier { aic: Some(_), .. }) => &[0, 1, 2, 3, 4, 5, 6],
         Details::Bayes(_) => &[0, 1, 2, 5, 6],
         _ => &[0, 1],
@@ -198,22 +243,21 @@ fn bayes(sheet: &mut Sheet, scales: &Bayes) {
     sheet.fact("Log evidence", fixed(scales.log_evidence, 2));
 }
 
-fn least_squares(sheet: &mut Sheet, statistics: &LeastSquares) {
+fn least_squares(sheet: &mut Sheet, statistics: &LeastSquares, robust: Option<&Robust>) {
     let (sigma, sigma_ml) = (significant(statistics.sigma, 5), significant(statistics.sigma_ml, 5));
     sheet.fact(
         "Noise σ",
         format!("{sigma} on {} degrees of freedom (maximum likelihood {sigma_ml})", statistics.df_residual),
     );
     if let Some(f) = statistics.f_statistic {
+        let df = if let Some(Robust::Clustered { clusters, .. }) = robust {
+            clusters.saturating_sub(1)
+        } else {
+            statistics.df_residual
+        };
         sheet.fact(
-            "F",
-            format!(
-                "{} on {} and {}, p {}",
-                significant(f, 5),
-                statistics.df_model,
-                statistics.df_residual,
-                p_value(statistics.f_p_value)
-            ),
+            if robust.is_some() { "Robust F" } else { "F" },
+            format!("{} on {} and {}, p {}", significant(f, 5), statistics.df_model, df, p_value(statistics.f_p_value)),
         );
     }
     if let Some(log_likelihood) = statistics.log_likelihood {

@@ -1,10 +1,14 @@
-//! Results of [`plumbfit`], laid out for people: as text for a terminal, and as HTML for a notebook.
+//! Results of [`plumbfit`], laid out for people: as text for a terminal, and as HTML for a notebook or a page.
 
-mod figures;
+mod comparison;
+mod digits;
+mod figure;
+mod findings;
 mod fit;
-mod plot;
+mod groups;
+mod page;
 mod sheet;
 mod tuning;
 
-pub use plot::{plot_descent, plot_errors};
+pub use findings::{Findings, plot_errors};
 pub use sheet::{Sheet, printable};

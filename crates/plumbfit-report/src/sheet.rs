@@ -5,14 +5,49 @@ use std::fmt;
 use html_escape::encode_text;
 use unicode_width::UnicodeWidthStr;
 
+use crate::digits::shortened;
+
 /// A result, ready to be shown. It prints as aligned text.
 #[derive(Debug, Clone, Default)]
 pub struct Sheet {
     pub(crate) title: String,
     pub(crate) subtitle: String,
-    /// In each, the first row is the header and the first column the names.
-    pub(crate) tables: Vec<Vec<Vec<String>>>,
+    pub(crate) tables: Vec<Table>,
     pub(crate) facts: Vec<(String, String)>,
+}
+
+/// The first row is the header, and the first column the names.
+#[derive(Debug, Clone)]
+pub(crate) struct Table(Vec<Vec<String>>);
+
+fn cell(tag: &str, side: &str, text: &str) -> String {
+    format!("<{tag} style=\"text-align:{side}\">{}</{tag}>", encode_text(&printable(&shortened(text, 200))))
+}
+
+impl Table {
+    pub fn new(rows: impl IntoIterator<Item = Vec<String>>) -> Self {
+        Self(rows.into_iter().collect())
+    }
+
+    pub fn width(&self) -> usize {
+        self.0[0].len()
+    }
+
+    /// With at most `most` rows below the header.
+    pub fn to_html(&self, most: usize) -> String {
+        let row = |tag: &str, cells: &[String]| {
+            let cells = cells
+                .iter()
+                .enumerate()
+                .map(|(index, text)| if index == 0 { cell("th", "left", text) } else { cell(tag, "right", text) });
+            format!("<tr>{}</tr>", cells.collect::<String>())
+        };
+        let mut body: String = self.0[1..].iter().take(most).map(|cells| row("td", cells)).collect();
+        if let Some(more @ 1..) = (self.0.len() - 1).checked_sub(most) {
+            body += &format!("<tr><td colspan=\"{}\">and {more} more, which the JSON has</td></tr>", self.width());
+        }
+        format!("<table><thead>{}</thead><tbody>{body}</tbody></table>", row("th", &self.0[0]))
+    }
 }
 
 /// `text` with control characters spelled out, so that a name from a file cannot steer the terminal.
@@ -46,25 +81,8 @@ impl Sheet {
 
     /// A fragment of HTML, which takes its style from the page around it.
     pub fn to_html(&self) -> String {
-        let cell = |tag: &str, side: &str, text: &str| {
-            format!("<{tag} style=\"text-align:{side}\">{}</{tag}>", encode_text(text))
-        };
-        let row = |tag: &str, cells: &[String]| {
-            let cells: String = cells
-                .iter()
-                .enumerate()
-                .map(|(index, text)| if index == 0 { cell("th", "left", text) } else { cell(tag, "right", text) })
-                .collect();
-            format!("<tr>{cells}</tr>")
-        };
         let mut html = format!("<div><p><b>{}</b><br>{}</p>", encode_text(&self.title), encode_text(&self.subtitle));
-        for (header, body) in self.tables.iter().filter_map(|table| table.split_first()) {
-            html += &format!(
-                "<table><thead>{}</thead><tbody>{}</tbody></table>",
-                row("th", header),
-                body.iter().map(|cells| row("td", cells)).collect::<String>()
-            );
-        }
+        html.extend(self.tables.iter().map(|table| table.to_html(1_000)));
         let facts: String = self
             .facts
             .iter()
@@ -77,7 +95,7 @@ impl Sheet {
 impl fmt::Display for Sheet {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(out, "{}\n{}", printable(&self.title), printable(&self.subtitle))?;
-        for table in &self.tables {
+        for Table(table) in &self.tables {
             let table: Vec<Vec<String>> =
                 table.iter().map(|row| row.iter().map(|cell| printable(cell)).collect()).collect();
             writeln!(out)?;

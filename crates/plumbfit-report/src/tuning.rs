@@ -2,7 +2,7 @@
 
 use plumbfit::{Coefficient, Metric, Point, Tuning};
 
-use crate::{Sheet, figures::significant, fit};
+use crate::{Sheet, digits::significant, fit, sheet::Table};
 
 /// A long search is thinned to about this many rows, and the coefficients shown at this many points.
 const MOST_ROWS: usize = 25;
@@ -79,7 +79,7 @@ impl From<&Tuning> for Sheet {
         };
         let mut sheet =
             Self::new("Tuning", &tuning.formula, format!("{errors_are}; validation by {}", tuning.validated_by));
-        sheet.tables.extend([errors(tuning)].into_iter().chain(coefficients(tuning)));
+        sheet.tables.extend([errors(tuning)].into_iter().chain(coefficients(tuning)).map(Table::new));
         sheet.fact(&format!("Best {}", tuning.varied), label(tuning, tuning.best));
         fit::test(&mut sheet, tuning.test.as_ref());
         sheet

@@ -1,7 +1,10 @@
 //! Chooses a model's columns once the levels are known: their order, the reference levels, and the names.
 
+use std::ops::Range;
+
 use foldhash::{HashMap, fast::RandomState};
 use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::{
@@ -15,12 +18,14 @@ use crate::{
 /// A factor's levels, the reference first, each with its share of the training weight.
 type Levels = IndexMap<String, f64, RandomState>;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Coding {
     /// Of the columns; the intercept is none of them.
     pub names: Vec<String>,
     /// The column of each of the design's dense predictors.
     pub dense: Vec<usize>,
+    /// By term: its columns.
+    pub terms: Vec<Range<usize>>,
     /// By factor.
     pub levels: Vec<Levels>,
     /// By family.
@@ -30,13 +35,14 @@ pub(crate) struct Coding {
 }
 
 /// A family's columns form a grid with an axis for each factor.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 struct Layout {
+    term: usize,
     first: usize,
     axes: Vec<Axis>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 struct Axis {
     factor: usize,
     stride: usize,
@@ -47,23 +53,39 @@ struct Axis {
 impl Coding {
     /// With `every_level`, as under a penalty, no level is a reference.
     pub fn new(design: &Design, cells: &[Cells], every_level: bool, limit: usize) -> Result<Self> {
-        let levels =
-            (0..design.factors.len()).map(|factor| levels_of(design, cells, factor)).collect::<Result<Vec<_>>>()?;
+        let levels: Vec<Levels> = (0..design.factors.len()).map(|factor| levels_of(design, cells, factor)).collect();
         summary::check_size(design, limit, |grouping| {
             design.groupings[grouping].iter().fold(1, |cells, &factor| cells.saturating_mul(levels[factor].len()))
         })?;
         let response = design.classes.map(|grouping| design.groupings[grouping][0]);
         let classes = response.map(|factor| levels[factor].clone()).unwrap_or_default();
-        if let Some((factor, (class, _))) = response.zip(classes.first()).filter(|_| classes.len() == 1) {
-            return Err(Error::data(format!(
-                "`{}` is {} in every row, and a classifier needs two classes or more",
-                design.factors[factor].label,
-                words::quoted(class)
-            )));
-        }
-        let mut coding = Self { names: Vec::new(), dense: Vec::new(), levels, layouts: Vec::new(), classes };
+        let mut coding =
+            Self { names: Vec::new(), dense: Vec::new(), terms: Vec::new(), levels, layouts: Vec::new(), classes };
         design.terms.iter().for_each(|term| coding.add(design, term, every_level));
         Ok(coding)
+    }
+
+    /// Fails on levels that are likely a mistake in the whole of the data, though a shard or a group may have them.
+    pub fn check(&self, design: &Design) -> Result<()> {
+        for (factor, levels) in design.factors.iter().zip(&self.levels) {
+            refuse_numbers_as_text(factor, levels)?;
+            if let Some(reference) = factor.reference.as_ref().filter(|reference| find(levels, reference).is_none()) {
+                let known = words::list(levels.keys().map(|level| words::quoted(level)));
+                return Err(Error::data(format!(
+                    "`{}` has no level {} to be the reference; its levels are {known}",
+                    factor.label,
+                    words::quoted(reference)
+                )));
+            }
+        }
+        match design.classes.zip(self.classes.first()).filter(|_| self.classes.len() == 1) {
+            Some((grouping, (class, _))) => Err(Error::data(format!(
+                "`{}` is {} in every row, and a classifier needs two classes or more",
+                design.factors[design.groupings[grouping][0]].label,
+                words::quoted(class)
+            ))),
+            None => Ok(()),
+        }
     }
 
     pub fn classes(&self) -> &Levels {
@@ -96,12 +118,22 @@ impl Coding {
             names =
                 labels.iter().flat_map(|label| names.iter().map(move |name| format!("{name}{joint}{label}"))).collect();
         }
+        self.terms.push(self.names.len()..self.names.len() + names.len());
         self.names.extend(names);
         if axes.is_empty() {
             self.dense.extend(firsts);
         } else {
-            self.layouts.extend(firsts.into_iter().map(|first| Layout { first, axes: axes.clone() }));
+            self.layouts.extend(firsts.into_iter().map(|first| Layout {
+                term: self.terms.len() - 1,
+                first,
+                axes: axes.clone(),
+            }));
         }
+    }
+
+    /// The columns of the term that a family belongs to.
+    pub fn term_of(&self, family: usize) -> Range<usize> {
+        self.terms[self.layouts[family].term].clone()
     }
 
     /// The column that a family's cell fills, unless it has a reference level or one that the fit never saw.
@@ -155,7 +187,7 @@ fn as_number(level: &str) -> Option<f64> {
     level.parse().ok().filter(|number: &f64| number.is_finite())
 }
 
-fn levels_of(design: &Design, cells: &[Cells], index: usize) -> Result<Levels> {
+fn levels_of(design: &Design, cells: &[Cells], index: usize) -> Levels {
     let mut groupings = design.groupings.iter().zip(cells);
     let (axis, cells) = groupings
         .find_map(|(factors, cells)| Some((factors.iter().position(|&other| other == index)?, cells)))
@@ -171,23 +203,16 @@ fn levels_of(design: &Design, cells: &[Cells], index: usize) -> Result<Levels> {
         levels.sort_by(|a, _, b, _| as_number(a).partial_cmp(&as_number(b)).expect("both are finite"));
     }
     levels.extend(filler);
-    let factor = &design.factors[index];
-    refuse_numbers_as_text(factor, &levels)?;
-    if let Some(reference) = &factor.reference {
-        let by_value = || {
-            levels.keys().position(|level| as_number(reference).is_some_and(|number| as_number(level) == Some(number)))
-        };
-        let Some(position) = levels.get_index_of(reference).or_else(by_value) else {
-            let known = words::list(levels.keys().map(|level| words::quoted(level)));
-            return Err(Error::data(format!(
-                "`{}` has no level {} to be the reference; its levels are {known}",
-                factor.label,
-                words::quoted(reference)
-            )));
-        };
+    if let Some(position) = design.factors[index].reference.as_ref().and_then(|reference| find(&levels, reference)) {
         levels.move_index(position, 0);
     }
-    Ok(levels)
+    levels
+}
+
+/// The level that is spelled so, or is the same number.
+fn find(levels: &Levels, wanted: &str) -> Option<usize> {
+    let by_value = |number: f64| levels.keys().position(|level| as_number(level) == Some(number));
+    levels.get_index_of(wanted).or_else(|| by_value(as_number(wanted)?))
 }
 
 /// A column of numbers that came as text would otherwise get a coefficient for each number.

@@ -3,7 +3,13 @@
 //! Both are the incomplete beta function. Its usual form subtracts log-gammas as large as the row
 //! count, and so loses a digit for each tenfold of rows; here the large terms cancel on paper.
 
-use std::f64::consts::TAU;
+use std::{
+    cell::RefCell,
+    f64::consts::TAU,
+    ops::{Add, Div, Mul, Sub},
+};
+
+use foldhash::HashMap;
 
 use crate::double::Double;
 
@@ -20,6 +26,19 @@ pub fn t_critical(confidence: f64, df: f64) -> f64 {
     if df.is_nan() || df <= 0.0 {
         return f64::NAN;
     }
+    thread_local! {
+        /// Thousands of groups ask for the same few.
+        static KNOWN: RefCell<HashMap<[u64; 2], f64>> = RefCell::default();
+    }
+    KNOWN.with_borrow_mut(|known| {
+        if known.len() > 10_000 {
+            known.clear();
+        }
+        *known.entry([confidence, df].map(f64::to_bits)).or_insert_with(|| find_critical(confidence, df))
+    })
+}
+
+fn find_critical(confidence: f64, df: f64) -> f64 {
     // The log of the tail is concave in log t, so Newton's method overshoots at most once.
     let mut t: f64 = 2.0;
     for _ in 0..200 {
@@ -31,6 +50,11 @@ pub fn t_critical(confidence: f64, df: f64) -> f64 {
         }
     }
     t
+}
+
+/// P(χ² > statistic).
+pub fn chi_squared_upper(statistic: f64, df: f64) -> f64 {
+    f_upper(statistic / df, df, f64::INFINITY)
 }
 
 /// P(F > f).
@@ -74,25 +98,32 @@ fn stirling_remainder(x: f64) -> f64 {
 }
 
 /// 1 + d₁/(1 + d₂/(1 + ...)) for the incomplete beta function, by Lentz's method.
-/// It runs in double-double because, for large `a`, every other term cancels against 1.
+/// For large `a`, every other term cancels against 1, and it runs in double-double.
 fn continued_fraction(a: Double, b: Double, x: Double) -> f64 {
-    let one = Double::ONE;
-    let (mut value, mut ahead, mut behind) = (one, one, Double::ZERO);
-    for m in (0..100_000).map(|m| Double::from(f64::from(m))) {
+    if a.0 + b.0 <= 100.0 { lentz(a.0, b.0, x.0, 1e-16, |value| value) } else { lentz(a, b, x, 1e-17, |value| value.0) }
+}
+
+fn lentz<T>(a: T, b: T, x: T, tolerance: f64, rounded: impl Fn(T) -> f64) -> f64
+where
+    T: Copy + From<f64> + Add<Output = T> + Sub<Output = T> + Mul<Output = T> + Div<Output = T>,
+{
+    let one = T::from(1.0);
+    let (mut value, mut ahead, mut behind) = (one, one, T::from(0.0));
+    for m in (0..100_000).map(|m| T::from(f64::from(m))) {
         let middle = a + m + m + one;
-        let odd = -(a + m) * (a + b + m) * x / ((middle - one) * middle);
+        let odd = (a + m) * (a + b + m) * x / ((one - middle) * middle);
         let even = (m + one) * (b - m - one) * x / (middle * (middle + one));
         let before = value;
         for term in [odd, even] {
             behind = one / (one + term * behind);
             ahead = one + term / ahead;
-            value *= ahead * behind;
+            value = value * (ahead * behind);
         }
-        if (value - before).0.abs() <= 1e-17 * value.0.abs() {
+        if rounded(value - before).abs() <= 4.0 * tolerance * rounded(value).abs() {
             break;
         }
     }
-    value.0
+    rounded(value)
 }
 
 #[cfg(test)]

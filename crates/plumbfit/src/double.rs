@@ -42,6 +42,10 @@ impl Slice<'_> {
         Self { hi: &self.hi[..len], lo: &self.lo[..len] }
     }
 
+    pub fn last(self, len: usize) -> Self {
+        Self { hi: &self.hi[self.len() - len..], lo: &self.lo[self.len() - len..] }
+    }
+
     pub fn iter(self) -> impl Iterator<Item = Double> {
         self.hi.iter().zip(self.lo).map(|(&hi, &lo)| qd::Quad(hi, lo))
     }

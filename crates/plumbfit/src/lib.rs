@@ -26,14 +26,17 @@
 mod apply;
 pub mod arrays;
 pub mod basis;
+pub mod cluster;
 mod coding;
 mod control;
 mod design;
+pub mod diagnose;
 mod distribution;
 mod double;
 mod error;
 mod fitting;
 mod formula;
+mod inference;
 mod kernel;
 pub mod limits;
 mod model;
@@ -45,22 +48,25 @@ mod options;
 mod pass;
 mod problem;
 mod random;
+mod reduce;
 mod report;
 mod solve;
 pub mod source;
 mod summary;
 mod transformer;
+mod wire;
 pub mod words;
 
-pub use apply::{Interval, PredictOptions, RowSink, Rows, Unseen};
+pub use apply::{Domain, Interval, PredictOptions, RowSink, Rows, Sweep, Unseen, Variable};
 pub use control::{Control, Monitor};
 pub use error::{Error, ErrorKind, Result};
-pub use fitting::{Data, Point, Tuning, Vary, fit, tune};
+pub use fitting::{Compared, Comparison, Data, Point, Tuning, Vary, check_comparable, compare, fit, tune};
 pub use formula::Formula;
 pub use model::Model;
 pub use note::{Note, NoteKind, Strict};
-pub use options::{Folds, Method, Metric, OnMissing, Options, Solver, Test};
+pub use options::{Anova, Folds, Method, Metric, OnMissing, Options, Solver, StdErrors, Test};
 pub use report::{
-    Bayes, Classifier, Coefficient, Details, Iteration, LeastSquares, Penalized, Report, Score, Validation,
+    Bayes, Classifier, Coefficient, Details, Group, Iteration, LeastSquares, Penalized, Report, Robust, Score,
+    TermTest, Validation,
 };
 pub use transformer::Transformer;

@@ -39,3 +39,9 @@ pub const ONLINE_COEFFICIENTS: usize = 20_000_000;
 
 /// The classes of a response.
 pub const CLASSES: usize = 100;
+
+/// The groups of a fit, times their folds. All together get the memory of one fit of [`COEFFICIENTS`].
+pub const GROUPS: usize = 1_000_000;
+
+/// The clusters, times the numeric columns.
+pub const CLUSTER_CELLS: usize = 200_000_000;

@@ -53,6 +53,18 @@ Separation = "separation",
         Evidence = "evidence",
         /// The weights of the fit are absent from new data.
         Weights = "weights",
+        /// The residuals' variance changes with the fitted value.
+        Heteroskedastic = "heteroskedastic",
+        /// There are too few clusters to trust the standard errors.
+        Clusters = "clusters",
+        /// A group or a shard has too few rows for a fit.
+        Unfitted = "unfitted",
+        /// Diagnostics for the training rows were given other rows.
+        OtherRows = "other-rows",
+        /// An update or a merge kept what was learned or chosen from earlier rows.
+        Kept = "kept",
+        /// The model predicts new rows far worse than its own.
+        Drift = "drift",
     }
 }
 

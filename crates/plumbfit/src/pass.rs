@@ -15,6 +15,7 @@ use std::{
 use crate::{
     Control, Error, OnMissing, Result,
     design::{Block, Design, Fault, Holdout, Split, Tally},
+    kernel::Extent,
     source::{self, Missing, Part, Parts, Request, Source},
 };
 
@@ -29,6 +30,10 @@ pub(crate) struct Pass<'a> {
     pub split: Option<Split>,
     /// Which of them are kept, if not all.
     pub holdout: Option<Holdout<'a>>,
+    /// Whether its work asks where rows stand in the source. Dealt folds do so in any case.
+    pub is_numbered: bool,
+    /// The position of the source's first row, if it is a partition of a larger table.
+    pub first_row: u64,
     pub control: Control<'a>,
 }
 
@@ -41,11 +46,11 @@ pub(crate) enum Flow {
 
 /// The blocks of one part.
 pub(crate) struct Blocks<'a, 'b> {
-    pass: &'a Pass<'a>,
+    pub pass: &'a Pass<'a>,
     part: &'b mut dyn Part,
     block: &'b mut Block<'a>,
     tally: Tally,
-    ranges: Vec<[f64; 2]>,
+    extents: Vec<Extent>,
     stopped: &'b AtomicBool,
     count: usize,
 }
@@ -72,10 +77,10 @@ impl<'a> Blocks<'a, '_> {
             }
             self.block.fill_levels(&mut self.tally.missing[self.pass.design.inputs().len()..]);
             match self.pass.screen {
-                None => self.block.evaluate(),
+                None => self.block.accept(),
                 Some(on_missing) => self
                     .block
-                    .screen(on_missing, self.pass.split, self.pass.holdout, &mut self.tally, &mut self.ranges)
+                    .screen(on_missing, self.pass.split, self.pass.holdout, &mut self.tally, &mut self.extents)
                     .map_err(|fault| self.locate(fault))?,
             }
             if self.block.rows > 0 {
@@ -89,8 +94,13 @@ impl<'a> Blocks<'a, '_> {
         self.part.count()
     }
 
+    /// Where a row of the last batch stands in the source.
+    pub fn place(&self, original_row: usize) -> String {
+        self.part.locate(original_row)
+    }
+
     fn locate(&self, fault: Fault) -> Error {
-        Error::data(fault.message).at(self.part.locate(fault.row))
+        Error::data(fault.message).at(self.place(fault.row))
     }
 }
 
@@ -102,12 +112,18 @@ impl<'a> Pass<'a> {
         screen: Option<OnMissing>,
         control: Control<'a>,
     ) -> Self {
-        Self { source, design, request: design.request(missing, None), screen, split: None, holdout: None, control }
+        let request = design.request(missing, None, source.expected_rows());
+        Self { source, design, request, screen, split: None, holdout: None, is_numbered: false, first_row: 0, control }
     }
 
     #[must_use]
     pub fn split(self, split: Option<Split>) -> Self {
-        Self { request: self.design.request(&self.request.missing, split), split, ..self }
+        Self { request: self.design.request(&self.request.missing, split, self.source.expected_rows()), split, ..self }
+    }
+
+    pub fn needs_positions(&self) -> bool {
+        self.is_numbered
+            || matches!(self.split.or(self.holdout.map(|holdout| holdout.split)), Some(Split::Dealt { .. }))
     }
 
     /// Runs `each_part` on any thread, with that thread's scratch, and `in_order` on its results in the order of the rows.
@@ -119,8 +135,8 @@ impl<'a> Pass<'a> {
         in_order: impl FnMut(T) -> Result<Flow> + Send,
     ) -> Result<Tally> {
         let mut parts = self.source.scan(&self.request)?;
-        if matches!(self.split.or(self.holdout.map(|holdout| holdout.split)), Some(Split::Dealt { .. })) {
-            parts = source::number(parts, |part| Box::new(part));
+        if self.needs_positions() {
+            parts = source::number(parts, self.first_row, |part| Box::new(part));
         }
         let run = Run {
             pass: self,
@@ -223,7 +239,7 @@ where
             part: &mut *part,
             block,
             tally: Tally::new(self.pass.design),
-            ranges: Vec::new(),
+            extents: Vec::new(),
             stopped: &self.stopped,
             count: 0,
         };

@@ -29,6 +29,12 @@ pub struct Report {
     /// What is particular to the method.
     #[serde(flatten)]
     pub details: Details,
+    /// If the standard errors are not the classical ones.
+    #[serde(flatten)]
+    pub robust: Option<Robust>,
+    /// Each term's test, if they were asked for, and then the residuals' line.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub anova: Vec<TermTest>,
     /// Of a fit that may stop short of its optimum.
     #[serde(flatten)]
     pub iteration: Option<Iteration>,
@@ -40,9 +46,91 @@ pub struct Report {
     pub test: Option<Score>,
     /// What was done to the data, and what to doubt.
     pub notes: Vec<Note>,
+    /// The columns that name the groups, if each has a fit of its own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub by: Vec<String>,
+    /// Those fits, in the order of their keys. The report of the whole then has no coefficients.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub groups: Vec<Group>,
+}
+
+/// The fit of one group.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Group {
+    /// The values of its key, joined by commas.
+    pub name: String,
+    /// Its value in each column of `by`; the empty text for a missing one.
+    pub key: Vec<String>,
+    /// In JSON its fields stand beside the others.
+    #[serde(flatten)]
+    pub fit: Report,
+}
+
+/// Which standard errors a fit has.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Robust {
+    /// They allow for related noise within clusters.
+    Clustered {
+        /// The column that names them.
+        cluster: String,
+        /// How many have rows that count.
+        clusters: u64,
+    },
+    /// They allow each row its own variance.
+    Uneven {
+        /// Which kind.
+        se: crate::StdErrors,
+    },
+}
+
+/// One line of an analysis of variance.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TermTest {
+    /// The term, or `Residuals`.
+    pub name: String,
+    /// The independent columns that it adds.
+    pub df: u64,
+    /// How much it lowers the RSS.
+    pub sum_sq: f64,
+    /// That per column, over the noise's variance.
+    pub f_statistic: Option<f64>,
+    /// For true coefficients of zero.
+    pub p_value: Option<f64>,
 }
 
 impl Report {
+    /// A copy without the groups, which may be many.
+    pub fn without_groups(&self) -> Self {
+        Self {
+            formula: self.formula.clone(),
+            coefficients: self.coefficients.clone(),
+            details: self.details.clone(),
+            robust: self.robust.clone(),
+            anova: self.anova.clone(),
+            validation: self.validation.clone(),
+            test: self.test.clone(),
+            notes: self.notes.clone(),
+            by: self.by.clone(),
+            groups: Vec::new(),
+            ..*self
+        }
+    }
+
+    /// The fit of each group, or without groups this one alone.
+    pub fn each(&self) -> impl Iterator<Item = &Self> {
+        self.by.is_empty().then_some(self).into_iter().chain(self.groups.iter().map(|group| &group.fit))
+    }
+
+    /// λ, if the fit has one.
+    pub fn penalty(&self) -> Option<f64> {
+        match &self.details {
+            Details::Penalized(chosen) => Some(chosen.penalty),
+            Details::Classifier(chosen) => chosen.penalty,
+            _ => None,
+        }
+    }
+
     /// The inference of a fit by least squares.
     pub fn least_squares(&self) -> Option<&LeastSquares> {
         if let Details::LeastSquares(statistics) = &self.details { Some(statistics) } else { None }
@@ -74,6 +162,9 @@ pub struct Coefficient {
     pub lower: Option<f64>,
     /// The upper end of the interval.
     pub upper: Option<f64>,
+    /// Of least squares with an intercept: the factor by which the other columns inflate its variance, 1 / (1 − R²).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vif: Option<f64>,
 }
 
 impl Coefficient {
@@ -95,7 +186,7 @@ pub enum Details {
     Bayes(Bayes),
     /// For `logistic` and `perceptron`.
     Classifier(Classifier),
-    /// For least squares by descent.
+    /// For least squares by descent, for the whole of a fit by groups, and where there were too few rows.
     Plain {},
 }
 

@@ -1,14 +1,16 @@
 //! A formula with all that it learned from the data: knots, scales and levels.
 
+use std::sync::Arc;
+
 use crate::{
     Control, Error, Formula, Note, Options, PredictOptions, Result, RowSink, Rows,
-    apply::Stream,
+    apply::{Predictors, Stream},
     coding::Coding,
     design::{Design, Learned, Roles},
     limits,
-    pass::{Flow, Pass},
-    source::{Missing, Source},
-    summary::{Cells, Census, check_size, merge_cells},
+    pass::Pass,
+    source::{Missing, Schema, Source},
+    summary::{Cells, CountCells},
 };
 
 /// Turns rows into a model's columns, without the intercept, for other methods to use.
@@ -19,7 +21,7 @@ pub struct Transformer {
     pub(crate) learned: Learned,
     pub(crate) design: Design,
     pub(crate) cells: Vec<Cells>,
-    pub(crate) coding: Coding,
+    pub(crate) coding: Arc<Coding>,
 }
 
 impl Transformer {
@@ -31,7 +33,7 @@ impl Transformer {
         cells: &[Cells],
         limit: usize,
     ) -> Result<Self> {
-        let coding = Coding::new(design, cells, options.codes_every_level(), limit)?;
+        let coding = Arc::new(Coding::new(design, cells, options.codes_every_level(), limit)?);
         Ok(Self {
             formula: formula.clone(),
             options: options.clone(),
@@ -48,28 +50,11 @@ impl Transformer {
         options.check()?;
         let learned = Learned::from_data(formula, source, options, control)?;
         let design = Design::bind(formula, source.schema(), options, &learned, Roles::NONE)?;
-        let mut cells = vec![Cells::default(); design.groupings.len()];
-        let check = |cells: &[Cells]| {
-            check_size(&design, design.dense.len() + limits::COEFFICIENTS, |grouping| cells[grouping].len())
-        };
-        if !cells.is_empty() {
-            Pass::new(source, &design, &options.missing, None, control).run(
-                || (),
-                |(), blocks| {
-                    let (mut census, mut cells) = (Census::default(), vec![Cells::default(); design.groupings.len()]);
-                    while let Some(block) = blocks.next()? {
-                        census.count(block, &mut cells);
-                    }
-                    Ok(cells)
-                },
-                |more| {
-                    cells.iter_mut().zip(more).for_each(|(cells, more)| drop(merge_cells(cells, more)));
-                    check(&cells).map(|()| Flow::Continue)
-                },
-            )?;
-        }
+        let pass = Pass::new(source, &design, &options.missing, None, control);
+        let cells = if design.groupings.is_empty() { Vec::new() } else { pass.reduce(&CountCells)?.0 };
         let transformer =
             Self::new(formula, options, &learned, &design, &cells, design.dense.len() + limits::COEFFICIENTS)?;
+        transformer.coding.check(&design)?;
         if transformer.names().is_empty() {
             Err(Error::data("the formula makes no columns from this data").at(source.name()))
         } else {
@@ -105,18 +90,50 @@ impl Transformer {
         control: Control<'_>,
         sink: &impl RowSink,
     ) -> Result<Vec<Note>> {
-        if options.interval.is_some() || options.confidence.is_some() || options.std_error {
-            return Err(Error::usage("intervals and standard errors belong to predictions, not to a model's columns"));
+        if options.interval.is_some() || options.confidence.is_some() || options.std_error || options.original_scale {
+            return Err(Error::usage(
+                "intervals, standard errors and --original-scale belong to predictions, not to a model's columns",
+            ));
         }
         let names: Vec<&str> = self.names().iter().map(String::as_str).collect();
-        Stream { transformer: self, ranges: &[], source, options, roles: Roles::NONE, classes: &[], control }.run(
+        let predictors = &Predictors::of(&self.coding, &[], options.unseen);
+        Stream { transformer: self, predictors, source, options, roles: Roles::NONE, classes: &[], control }.run(
             &names,
             sink,
-            |block, evaluator, results| {
+            |block, _, evaluator, results| {
                 let columns = evaluator.whole_rows(block);
                 results.iter_mut().enumerate().for_each(|(column, result)| result.extend(columns.col_as_slice(column)));
             },
         )
+    }
+
+    /// Its design under other `options`, which may name further columns of `schema`.
+    pub(crate) fn rebind(&self, options: &Options, schema: &Schema) -> Result<Design> {
+        let own: Schema = self.design.formula_columns().cloned().collect();
+        let former: Schema = self.design.columns.iter().cloned().collect();
+        let mut columns = own.columns().to_vec();
+        let named =
+            [&options.weights, &options.frequency, &options.fold_column, &options.cluster].into_iter().flatten();
+        for name in named.chain(&options.by).filter(|name| own.find(name).is_err()) {
+            let from = |schema: &Schema| schema.find(name).map(|position| schema.columns()[position].clone());
+            let column = from(&former).or_else(|_| from(schema))?;
+            if columns.iter().all(|known| known.name != column.name) {
+                columns.push(column);
+            }
+        }
+        for column in &mut columns {
+            column.conversion =
+                schema.find(&column.name).ok().and_then(|position| schema.columns()[position].conversion);
+        }
+        Design::bind(&self.formula, &columns.into_iter().collect(), options, &self.learned, Roles::ALL)
+    }
+
+    /// The coding of one group, whose levels are its own.
+    pub(crate) fn coding_of_group(&self, cells: &[Cells]) -> Result<Arc<Coding>> {
+        if self.design.groupings.is_empty() {
+            return Ok(Arc::clone(&self.coding));
+        }
+        Coding::new(&self.design, cells, self.options.codes_every_level(), limits::COEFFICIENTS).map(Arc::new)
     }
 
     pub(crate) fn design_for(&self, source: &dyn Source, wanted: Roles) -> Result<(Design, Vec<Note>)> {

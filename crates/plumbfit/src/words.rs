@@ -41,6 +41,11 @@ pub fn number(value: f64) -> String {
     if value == 0.0 || (1e-5..1e16).contains(&value.abs()) { format!("{value}") } else { format!("{value:e}") }
 }
 
+/// The same, to so many significant digits.
+pub fn rounded(value: f64, digits: usize) -> String {
+    number(format!("{value:.*e}", digits - 1).parse().unwrap_or(value))
+}
+
 /// The candidate that `name` most likely misspells, if any is close.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let name = name.to_lowercase();

@@ -81,7 +81,7 @@ class BayesianRidge(LinearModel):
             table.columns.append(Numbers(["sample_weight"], problem.weights[:, None]))
             options["weights" if (problem.weights % 1).any() else "frequency"] = "sample_weight"
         formula = "y ~ ." if problem.intercept else "y ~ 0 + ."
-        return Fit(_native.Model.fit(formula, (table, None, None), Options(options, FitOptions).call()))
+        return Fit(_native.fit(formula, (table, None, None), Options(options, FitOptions).call(), None)[0])
 
     @property
     def sigma_(self) -> Floats:

@@ -1,13 +1,15 @@
 //! Classes: each row's own, and how well a classifier tells them.
 
-use super::Evaluator;
+use serde::{Deserialize, Serialize};
+
+use super::{Doubts, Predictors};
 use crate::{
-    Result, Unseen,
+    Result,
     coding::Coding,
-    design::{Block, Tally},
+    design::{Block, Design},
     models::logistic::probabilities,
-    pass::{Flow, Pass},
-    solve::Linear,
+    pass::Blocks,
+    reduce::Reduction,
 };
 
 /// The index of each row's class among the model's, for the blocks of one part.
@@ -25,6 +27,10 @@ impl Classes {
         let grouping = block.design.classes.expect("the design reads the classes");
         self.rows.clear();
         for &cell in block.cells(grouping) {
+            if cell == crate::source::Labels::MISSING {
+                self.rows.push(Self::UNSEEN);
+                continue;
+            }
             self.by_cell.resize(self.by_cell.len().max(cell as usize + 1), None);
             let find = || index_of(&block.key(grouping, cell)[0], coding).map_or(Self::UNSEEN, |index| index as u32);
             self.rows.push(*self.by_cell[cell as usize].get_or_insert_with(find));
@@ -52,7 +58,7 @@ pub fn winner(scores: &[f64]) -> usize {
 }
 
 /// Weighted sums over the rows that have a prediction.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Mistakes {
     pub rows: u64,
     pub unpredicted: u64,
@@ -69,47 +75,53 @@ impl Mistakes {
             (self.weight + other.weight, self.wrong + other.wrong, self.surprise + other.surprise);
     }
 
-    /// Of `functions` on the rows of `pass`, with what the pass met and what it doubts.
-    pub fn count<'a>(
-        pass: &'a Pass<'a>,
-        coding: &Coding,
-        functions: &[Linear],
-        unseen: Unseen,
-    ) -> Result<(Self, Tally, super::Doubts)> {
-        let (count, mut total, mut doubts) = (coding.classes().len(), Self::default(), super::Doubts::default());
-        let tally = pass.run(
-            || (),
-            |(), blocks| {
-                let (mut evaluator, mut classes, mut part) =
-                    (Evaluator::new(coding, unseen), Classes::default(), Self::default());
-                while let Some(block) = blocks.next()? {
-                    evaluator.see(block);
-                    let mut scores = evaluator.scores(block, functions, count);
-                    for (row, (scores, &class)) in scores.chunks_mut(count).zip(classes.of(block, coding)).enumerate() {
-                        evaluator.doubts.unseen_classes += u64::from(class == Classes::UNSEEN);
-                        let [rows, weight] = block.count_and_weight(row);
-                        part.add(&if scores[count - 1].is_nan() {
-                            Self { unpredicted: 1, ..Self::default() }
-                        } else {
-                            Self::of_row(scores, class, rows as u64, weight)
-                        });
-                    }
-                }
-                Ok((part, evaluator.doubts))
-            },
-            |(part, more)| {
-                total.add(&part);
-                doubts.add(more);
-                Ok(Flow::Continue)
-            },
-        )?;
-        Ok((total, tally, doubts))
-    }
-
     fn of_row(scores: &mut [f64], class: u32, rows: u64, weight: f64) -> Self {
         let wrong = weight * f64::from(winner(scores) != class as usize);
         let surprise =
             if class == Classes::UNSEEN { f64::INFINITY } else { weight * probabilities(scores, class as usize) };
         Self { rows, unpredicted: 0, weight, wrong, surprise }
+    }
+}
+
+/// Counts a classifier's [`Mistakes`].
+#[derive(Serialize, Deserialize)]
+pub struct CountMistakes<'a>(pub Predictors<'a>);
+
+impl Reduction for CountMistakes<'_> {
+    const NAME: &'static str = "count mistakes";
+    type Total = (Mistakes, Doubts);
+    type Scratch = ();
+
+    fn empty(&self, _: &Design) -> Self::Total {
+        Default::default()
+    }
+
+    fn read(&self, (): &mut (), blocks: &mut Blocks<'_, '_>) -> Result<Self::Total> {
+        let (mut walk, mut classes, mut part) = (self.0.walk(), Classes::default(), Mistakes::default());
+        while let Some(block) = blocks.next()? {
+            walk.through(block, |block, (_, predictor), evaluator| {
+                let count = predictor.coding.classes().len();
+                let mut scores = evaluator.scores(block, &predictor.functions, count);
+                for (row, (scores, &class)) in
+                    scores.chunks_mut(count).zip(classes.of(block, &predictor.coding)).enumerate()
+                {
+                    evaluator.doubts.unseen_classes += u64::from(class == Classes::UNSEEN);
+                    let [rows, weight] = block.count_and_weight(row);
+                    part.add(&if scores[count - 1].is_nan() {
+                        Mistakes { unpredicted: 1, ..Mistakes::default() }
+                    } else {
+                        Mistakes::of_row(scores, class, rows as u64, weight)
+                    });
+                }
+                Ok(())
+            })?;
+        }
+        Ok((part, walk.evaluator.doubts))
+    }
+
+    fn merge(&self, _: &Design, total: &mut Self::Total, next: Self::Total) -> Result<()> {
+        total.0.add(&next.0);
+        total.1.add(next.1);
+        Ok(())
     }
 }

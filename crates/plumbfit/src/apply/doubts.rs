@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
     Note, NoteKind, Unseen,
-    design::{Block, Design, Value},
+    design::{Block, Design, Key, Value},
     kernel, words,
 };
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Doubts {
     /// By input: the rows outside its training range.
     outside: BTreeMap<usize, u64>,
@@ -19,6 +21,9 @@ pub struct Doubts {
     pub unseen_classes: u64,
     /// Rows without a prediction for any other reason.
     pub incomputable: u64,
+    /// Rows of a group that has no fit, and the first such key.
+    pub groupless: u64,
+    unfitted_key: Option<Key>,
 }
 
 impl Doubts {
@@ -42,7 +47,14 @@ impl Doubts {
         }
     }
 
+    pub fn meet_groupless(&mut self, rows: usize, key: impl FnOnce() -> Key) {
+        self.groupless += rows as u64;
+        self.unfitted_key.get_or_insert_with(key);
+    }
+
     pub fn add(&mut self, other: Self) {
+        self.groupless += other.groupless;
+        self.unfitted_key = self.unfitted_key.take().or(other.unfitted_key);
         other.outside.into_iter().for_each(|(input, rows)| *self.outside.entry(input).or_default() += rows);
         for (factor, levels) in other.unseen_levels {
             levels.into_iter().for_each(|level| self.meet_unseen(factor, level));
@@ -83,6 +95,13 @@ impl Doubts {
                 Unseen::Average => format!("Used the average over the known levels for {rows}."),
             };
             notes.push(Note::new(NoteKind::UnseenLevel, message));
+        }
+        if let Some(key) = &self.unfitted_key {
+            let (rows, name) = (words::count(self.groupless, "row"), words::quoted(&key.join(",")));
+            notes.push(Note::new(
+                NoteKind::UnseenLevel,
+                format!("No result for {rows} of groups that have no fit, such as {name}."),
+            ));
         }
         if self.unseen_classes > 0 {
             let rows = words::count(self.unseen_classes, "row");

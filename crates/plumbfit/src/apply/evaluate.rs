@@ -26,6 +26,8 @@ pub struct Evaluator<'a> {
     unseen: Unseen,
     /// By family and cell, as they are met.
     meanings: Vec<Vec<Option<Meaning>>>,
+    /// The families and cells that have one.
+    met: Vec<(usize, u32)>,
     /// The rows of the last block that have no result, each with whether an unseen level is why.
     gaps: Vec<Option<bool>>,
     pub doubts: Doubts,
@@ -33,7 +35,15 @@ pub struct Evaluator<'a> {
 
 impl<'a> Evaluator<'a> {
     pub fn new(coding: &'a Coding, unseen: Unseen) -> Self {
-        Self { coding, unseen, meanings: Vec::new(), gaps: Vec::new(), doubts: Doubts::default() }
+        Self { coding, unseen, meanings: Vec::new(), met: Vec::new(), gaps: Vec::new(), doubts: Doubts::default() }
+    }
+
+    /// Goes on with another group's coding.
+    pub fn switch(&mut self, coding: &'a Coding) {
+        if !std::ptr::eq(coding, self.coding) {
+            self.coding = coding;
+            self.met.drain(..).for_each(|(family, cell)| self.meanings[family][cell as usize] = None);
+        }
     }
 
     /// Looks up the cells that are new in `block`.
@@ -79,6 +89,7 @@ impl<'a> Evaluator<'a> {
         let meanings = &mut self.meanings[family];
         meanings.resize_with(meanings.len().max(cell as usize + 1), || None);
         meanings[cell as usize] = Some(Meaning { columns, is_unseen });
+        self.met.push((family, cell));
     }
 
     /// Visits the row, the coded column and the value of each entry that the block's cells fill.

@@ -2,21 +2,26 @@
 
 mod classes;
 mod doubts;
+mod effect;
 mod evaluate;
 mod leverage;
+mod original;
 mod predict;
+mod predictors;
 mod rows;
 mod score;
 
 use std::{fmt, str::FromStr};
 
-pub(crate) use classes::{Classes, Mistakes, winner};
+pub(crate) use classes::{Classes, CountMistakes, Mistakes, winner};
 use doubts::Doubts;
+pub use effect::{Domain, Sweep, Variable};
 pub(crate) use evaluate::Evaluator;
-pub(crate) use leverage::Leverages;
+pub(crate) use leverage::{LeaveOneOut, Leverages};
+pub(crate) use predictors::{Predictor, Predictors};
 pub(crate) use rows::Stream;
 pub use rows::{RowSink, Rows};
-pub(crate) use score::Errors;
+pub(crate) use score::{CountErrors, Errors};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -57,6 +62,8 @@ pub struct PredictOptions {
     pub confidence: Option<f64>,
     /// Adds the column `std_error`: of the fitted mean or, with a prediction interval, of a new response.
     pub std_error: bool,
+    /// For a logged or rooted response: gives the median and the bounds in its own units.
+    pub original_scale: bool,
     /// Input columns to copy in front of the predictions.
     pub keep: Vec<String>,
     /// What becomes of a level that the fit never saw.
@@ -68,6 +75,11 @@ pub struct PredictOptions {
 impl PredictOptions {
     /// Fails on any value that no data could make right.
     pub fn check(&self) -> Result<()> {
+        if self.original_scale && self.std_error {
+            return Err(Error::usage(
+                "a standard error has no original scale; ask for --interval in place of --std-error",
+            ));
+        }
         self.confidence.map_or(Ok(()), check_confidence)
     }
 }

@@ -1,6 +1,6 @@
 //! A prediction for each row.
 
-use super::{RowSink, Rows, leverage::Margins, rows::Stream, winner};
+use super::{RowSink, Rows, Stream, winner};
 use crate::{
     Control, Error, Interval, Method, Model, Note, PredictOptions, Result, design::Roles,
     models::logistic::probabilities, source::Source,
@@ -26,79 +26,78 @@ impl Model {
             return Err(Error::usage("--confidence is the level of an interval; ask for one with --interval"));
         }
         let interval = options.interval.or(options.std_error.then_some(Interval::Confidence));
-        let margins = interval.map(|interval| Margins::new(self, interval, options.confidence, control)).transpose()?;
-        if self.report.method.classifies() {
-            return self.classify(source, options, control, sink);
-        }
-        let wanted = [
-            ("prediction", true),
-            ("lower", options.interval.is_some()),
-            ("upper", options.interval.is_some()),
-            ("std_error", options.std_error),
-        ];
-        let names: Vec<&str> = wanted.into_iter().filter_map(|(name, is_wanted)| is_wanted.then_some(name)).collect();
-        let roles = Roles { weights: interval == Some(Interval::Prediction), ..Roles::NONE };
-        Stream {
-            transformer: &self.transformer,
-            ranges: &self.tally.ranges,
-            source,
-            options,
-            roles,
-            classes: &[],
-            control,
-        }
-        .run(&names, sink, |block, evaluator, results| {
-            let fitted = evaluator.fitted(block, &self.functions[0]).hi;
-            evaluator.doubts.check_ranges(&self.tally.ranges, block);
-            results[0].extend(&fitted);
-            let Some(margins) = &margins else { return };
-            let errors = margins.std_errors(block, evaluator);
-            for (result, &name) in results.iter_mut().zip(&names).skip(1) {
-                let reach = if name == "lower" { -margins.critical } else { margins.critical };
-                result.extend(fitted.iter().zip(&errors).map(|(fitted, error)| {
-                    if name == "std_error" { error + 0.0 * fitted } else { fitted + reach * error }
-                }));
-            }
-        })
-    }
-
-    fn classify(
-        &self,
-        source: &dyn Source,
-        options: &PredictOptions,
-        control: Control<'_>,
-        sink: &impl RowSink,
-    ) -> Result<Vec<Note>> {
+        interval.map(|interval| self.require_intervals(interval)).transpose()?;
+        let (predictors, inverse) =
+            (&self.predictors(options.unseen, interval.is_some(), control)?, self.inverse(options)?);
         let classes: Vec<&str> = self.transformer.coding.classes().keys().map(String::as_str).collect();
         let chances: Vec<String> = match (self.report.method, classes.len()) {
             (Method::Logistic, 2) => vec!["probability".into()],
             (Method::Logistic, _) => classes.iter().map(|class| format!("probability[{class}]")).collect(),
             _ => Vec::new(),
         };
-        let names: Vec<&str> = ["prediction"].into_iter().chain(chances.iter().map(String::as_str)).collect();
-        let (ranges, count) = (&self.tally.ranges, classes.len());
-        let stream = Stream {
-            transformer: &self.transformer,
-            ranges,
-            source,
-            options,
-            roles: Roles::NONE,
-            classes: &classes,
-            control,
+        let mut names: Vec<&str> = ["prediction"].into_iter().chain(chances.iter().map(String::as_str)).collect();
+        let first_margin = names.len();
+        names.extend(
+            options
+                .interval
+                .into_iter()
+                .flat_map(|_| ["lower", "upper"])
+                .chain(options.std_error.then_some("std_error")),
+        );
+
+        // From the linear function to what the user is given.
+        let link = |value: f64| match &inverse {
+            _ if !classes.is_empty() => (1.0 + (-value).exp()).recip(),
+            Some(inverse) => inverse.apply(value),
+            None => value,
         };
-        stream.run(&names, sink, |block, evaluator, results| {
-            evaluator.doubts.check_ranges(ranges, block);
-            for scores in evaluator.scores(block, &self.functions, count).chunks_mut(count) {
-                let gap = 0.0 * scores[count - 1];
-                results[0].push(winner(scores) as f64 + gap);
-                if !chances.is_empty() {
-                    probabilities(scores, 0);
+        let (confidence, roles) = (
+            options.confidence.unwrap_or(self.options().level()),
+            Roles { weights: interval == Some(Interval::Prediction), ..Roles::KEYS },
+        );
+        let stream =
+            Stream { transformer: &self.transformer, predictors, source, options, roles, classes: &classes, control };
+        stream.run(&names, sink, |block, predictor, evaluator, results| {
+            let (own, margins) = results.split_at_mut(first_margin);
+            let fitted = if classes.is_empty() {
+                let fitted = evaluator.fitted(block, &predictor.functions[0]).hi;
+                if inverse.is_some() {
+                    own[0].extend(fitted.iter().map(|&value| link(value)))
+                } else {
+                    own[0].extend(&fitted)
                 }
-                results[1..]
-                    .iter_mut()
-                    .zip(&scores[count - chances.len()..])
-                    .for_each(|(result, chance)| result.push(chance + gap));
+                fitted
+            } else {
+                classify(evaluator.scores(block, &predictor.functions, classes.len()), classes.len(), own)
+            };
+            let Some((interval, leverages)) = interval.zip(predictor.leverages.as_ref()) else { return };
+            let (errors, critical) =
+                (leverages.std_errors(interval, block, evaluator), leverages.spread.critical(confidence));
+            for (result, &name) in margins.iter_mut().zip(&names[first_margin..]) {
+                let rows = fitted.iter().zip(&errors);
+                match name {
+                    "lower" => result.extend(rows.map(|(fitted, error)| link(fitted - critical * error))),
+                    "upper" => result.extend(rows.map(|(fitted, error)| link(fitted + critical * error))),
+                    _ if classes.is_empty() => result.extend(rows.map(|(fitted, error)| error + 0.0 * fitted)),
+                    _ => result.extend(rows.map(|(&fitted, error)| error * link(fitted) * link(-fitted))),
+                }
             }
         })
     }
+}
+
+/// Appends each row's class, and the probabilities of as many of the last classes as there are further `results`.
+/// It returns the last class's scores.
+fn classify(mut scores: Vec<f64>, count: usize, results: &mut [Vec<f64>]) -> Vec<f64> {
+    let (winners, chances) = results.split_first_mut().expect("the first is the class");
+    let of_row = |scores: &mut [f64]| {
+        let (last, gap, first) = (scores[count - 1], 0.0 * scores[count - 1], count - chances.len());
+        winners.push(winner(scores) as f64 + gap);
+        if first < count {
+            probabilities(scores, 0);
+        }
+        chances.iter_mut().zip(&scores[first..]).for_each(|(result, chance)| result.push(chance + gap));
+        last
+    };
+    scores.chunks_mut(count).map(of_row).collect()
 }

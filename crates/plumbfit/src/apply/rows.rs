@@ -8,7 +8,7 @@ use arrow_array::{
 };
 use arrow_schema::{DataType, Field, Schema};
 
-use super::{doubts::Doubts, evaluate::Evaluator};
+use super::{Doubts, Evaluator, Predictor, Predictors};
 use crate::{
     Control, Error, Note, PredictOptions, Result, Transformer,
     design::{Block, Roles},
@@ -60,6 +60,19 @@ impl Rows {
         Ok(Self { batches: batches.into_inner().expect("pushing does not panic"), notes })
     }
 
+    /// A classifier's `prediction`, as its classes are spelled.
+    pub fn classes(&self) -> Vec<Option<String>> {
+        let texts = |array: &ArrayRef| match array.as_string_opt::<i32>() {
+            Some(texts) => texts.iter().map(|text| text.map(String::from)).collect::<Vec<_>>(),
+            None => array
+                .as_primitive::<Float64Type>()
+                .iter()
+                .map(|number| number.map(|number| number.to_string()))
+                .collect(),
+        };
+        self.batches.iter().filter_map(|batch| batch.column_by_name("prediction")).flat_map(texts).collect()
+    }
+
     /// A column of numbers, with NaN for null.
     pub fn column(&self, name: &str) -> Option<Vec<f64>> {
         let arrays = self
@@ -74,8 +87,7 @@ impl Rows {
 /// A pass that computes some numbers for each row.
 pub struct Stream<'a> {
     pub transformer: &'a Transformer,
-    /// Of the training rows, by input.
-    pub ranges: &'a [[f64; 2]],
+    pub predictors: &'a Predictors<'a>,
     pub source: &'a dyn Source,
     pub options: &'a PredictOptions,
     pub roles: Roles,
@@ -90,9 +102,25 @@ impl Stream<'_> {
         self,
         results: &[&str],
         sink: &impl RowSink,
-        compute: impl Fn(&Block<'_>, &mut Evaluator<'_>, &mut [Vec<f64>]) + Sync,
+        compute: impl Fn(&Block<'_>, &Predictor<'_>, &mut Evaluator<'_>, &mut [Vec<f64>]) + Sync,
     ) -> Result<Vec<Note>> {
-        let Self { transformer, ranges, source, options, roles, classes, control } = self;
+        self.run_adding(
+            results,
+            sink,
+            |block, (_, predictor), evaluator, results, ()| compute(block, predictor, evaluator, results),
+            drop,
+        )
+    }
+
+    /// The same, where `compute` is told the fit's index too, and adds to a state of each part, which `merge` gets in order.
+    pub fn run_adding<T: Default + Send>(
+        self,
+        results: &[&str],
+        sink: &impl RowSink,
+        compute: impl Fn(&Block<'_>, (usize, &Predictor<'_>), &mut Evaluator<'_>, &mut [Vec<f64>], &mut T) + Sync,
+        mut merge: impl FnMut(T) + Send,
+    ) -> Result<Vec<Note>> {
+        let Self { transformer, predictors, source, options, roles, classes, control } = self;
         let names: Vec<&str> = options.keep.iter().map(String::as_str).chain(results.iter().copied()).collect();
         if let Some(twice) = (0..options.keep.len()).find(|&at| names[at + 1..].contains(&names[at])) {
             return Err(Error::usage(format!(
@@ -128,20 +156,40 @@ impl Stream<'_> {
         let tally = pass.run(
             || (),
             |(), blocks| {
-                let mut evaluator = Evaluator::new(&transformer.coding, options.unseen);
+                let (mut walk, mut state) = (predictors.walk(), T::default());
                 let (mut copies, mut numbers, mut rows) =
                     (vec![Vec::new(); options.keep.len()], vec![Vec::new(); results.len()], 0);
                 while let Some(block) = blocks.next()? {
-                    evaluator.see(block);
-                    compute(block, &mut evaluator, &mut numbers);
+                    // Rows that no predictor takes are left as NaN.
+                    let pad = |numbers: &mut [Vec<f64>], end: usize| {
+                        numbers.iter_mut().for_each(|column| column.resize(rows + end, f64::NAN))
+                    };
+                    walk.through(block, |block, predictor, evaluator| {
+                        pad(&mut numbers, block.start);
+                        compute(block, predictor, evaluator, &mut numbers, &mut state);
+                        Ok(())
+                    })?;
+                    pad(&mut numbers, block.rows);
+                    for column in numbers.iter_mut().filter(|_| design.is_grouped()) {
+                        let sorted = column[rows..].to_vec();
+                        sorted
+                            .into_iter()
+                            .enumerate()
+                            .for_each(|(row, value)| column[rows + block.original_row(row)] = value);
+                    }
                     copies.iter_mut().zip(&block.batch.copies).for_each(|(pieces, piece)| pieces.push(piece.clone()));
                     rows += block.rows;
                 }
                 let columns =
                     copies.iter().map(|pieces| join(pieces)).chain(numbers.into_iter().enumerate().map(array).map(Ok));
-                Ok(((rows > 0).then(|| encode(columns.collect::<Result<_>>()?, rows)).transpose()?, evaluator.doubts))
+                Ok((
+                    (rows > 0).then(|| encode(columns.collect::<Result<_>>()?, rows)).transpose()?,
+                    walk.evaluator.doubts,
+                    state,
+                ))
             },
-            |(encoded, more)| {
+            |(encoded, more, state)| {
+                merge(state);
                 doubts.add(more);
                 wrote |= encoded.is_some();
                 encoded.map_or(Ok(()), |encoded| sink.write(encoded)).map(|()| Flow::Continue)
@@ -153,7 +201,7 @@ impl Stream<'_> {
         }
         notes.extend(tally.empty_rows_note().into_iter().chain(tally.notes(&design)).chain(doubts.notes(
             &design,
-            ranges,
+            &predictors.ranges,
             options.unseen,
         )));
         Ok(notes)

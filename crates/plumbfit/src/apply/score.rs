@@ -1,18 +1,19 @@
 //! How well a model predicts rows whose response is known.
 
-use super::{Mistakes, doubts::Doubts, evaluate::Evaluator, leverage::Margins};
+use serde::{Deserialize, Serialize};
+
+use super::{CountMistakes, Doubts, Predictors, original::Inverse};
 use crate::{
-    Control, Error, Interval, Method, Model, OnMissing, PredictOptions, Result, Score, Unseen,
-    coding::Coding,
-    design::{Block, Roles, Tally},
+    Control, Error, Interval, Method, Model, OnMissing, PredictOptions, Result, Score,
+    design::{Block, Design, Roles},
     double::{Double, Doubles},
-    pass::{Flow, Pass},
+    pass::{Blocks, Pass},
+    reduce::Reduction,
     report::defined,
-    solve::Linear,
     source::Source,
 };
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Errors {
     /// With frequencies counted.
     rows: f64,
@@ -27,46 +28,15 @@ pub struct Errors {
 }
 
 impl Errors {
-    /// Of `linear` on the rows of `pass`, with what the pass met and what it doubts. Values outside any `ranges` are among those.
-    pub fn count<'a>(
-        pass: &'a Pass<'a>,
-        coding: &Coding,
-        linear: &Linear,
-        unseen: Unseen,
-        margins: Option<&Margins>,
-        ranges: &[[f64; 2]],
-    ) -> Result<(Self, Tally, Doubts)> {
-        let (mut total, mut doubts) = (Self::default(), Doubts::default());
-        let tally = pass.run(
-            || (),
-            |(), blocks| {
-                let (mut errors, mut evaluator) = (Self::default(), Evaluator::new(coding, unseen));
-                while let Some(block) = blocks.next()? {
-                    evaluator.see(block);
-                    evaluator.doubts.check_ranges(ranges, block);
-                    let margins = margins.map(|margins| {
-                        margins.std_errors(block, &evaluator).iter().map(|error| margins.critical * error).collect()
-                    });
-                    errors.add_block(block, &evaluator.fitted(block, linear), margins);
-                }
-                Ok((errors, evaluator.doubts))
-            },
-            |(errors, more)| {
-                total.add(&errors);
-                doubts.add(more);
-                Ok(Flow::Continue)
-            },
-        )?;
-        Ok((total, tally, doubts))
-    }
-
     pub fn rmse(&self) -> f64 {
         (self.squared / self.weight).sqrt()
     }
 
-    fn add_block(&mut self, block: &Block<'_>, fitted: &Doubles, margins: Option<Vec<f64>>) {
+    fn add_block(&mut self, block: &Block<'_>, fitted: &Doubles, margins: Option<Vec<f64>>, inverse: Option<&Inverse>) {
         let response = block.response();
-        let mut errors = Self { center: Some(response.hi[0]), ..Self::default() };
+        let observed = |row: usize| inverse.map_or(response.hi[row], |inverse| inverse.apply(response.hi[row]));
+        let center = observed(0);
+        let mut errors = Self { center: Some(center), ..Self::default() };
         for row in 0..block.rows {
             let error = (response.get(row) - fitted.get(row)).0;
             if error.is_nan() {
@@ -74,9 +44,10 @@ impl Errors {
                 continue;
             }
             let [count, weight] = block.count_and_weight(row);
-            let deviation = response.hi[row] - response.hi[0];
+            let deviation = observed(row) - center;
             errors.rows += count;
             errors.covered += count * f64::from(margins.as_ref().is_some_and(|margins| error.abs() <= margins[row]));
+            let error = inverse.map_or(error, |inverse| observed(row) - inverse.apply(fitted.hi[row]));
             errors.weight += weight;
             errors.squared += weight * error * error;
             errors.absolute += weight * error.abs();
@@ -106,6 +77,55 @@ impl Errors {
     }
 }
 
+/// Adds up a regression's [`Errors`].
+#[derive(Serialize, Deserialize)]
+pub struct CountErrors<'a> {
+    pub predictors: Predictors<'a>,
+    /// The level of the prediction intervals, for predictors that have leverages.
+    pub confidence: f64,
+    pub inverse: Option<Inverse>,
+}
+
+impl Reduction for CountErrors<'_> {
+    const NAME: &'static str = "count errors";
+    type Total = (Errors, Doubts);
+    type Scratch = ();
+
+    fn empty(&self, _: &Design) -> Self::Total {
+        Default::default()
+    }
+
+    fn read(&self, (): &mut (), blocks: &mut Blocks<'_, '_>) -> Result<Self::Total> {
+        let (mut walk, mut errors) = (self.predictors.walk(), Errors::default());
+        while let Some(block) = blocks.next()? {
+            walk.through(block, |block, (_, predictor), evaluator| {
+                let margins = predictor.leverages.as_ref().map(|leverages| {
+                    let critical = leverages.spread.critical(self.confidence);
+                    leverages
+                        .std_errors(Interval::Prediction, block, evaluator)
+                        .iter()
+                        .map(|error| critical * error)
+                        .collect()
+                });
+                errors.add_block(
+                    block,
+                    &evaluator.fitted(block, &predictor.functions[0]),
+                    margins,
+                    self.inverse.as_ref(),
+                );
+                Ok(())
+            })?;
+        }
+        Ok((errors, walk.evaluator.doubts))
+    }
+
+    fn merge(&self, _: &Design, total: &mut Self::Total, next: Self::Total) -> Result<()> {
+        total.0.add(&next.0);
+        total.1.add(next.1);
+        Ok(())
+    }
+}
+
 impl Model {
     /// Scores the predictions of the complete rows of `source`, with the fit's weights if `source` has them.
     pub fn score(&self, source: &dyn Source, options: &PredictOptions, control: Control<'_>) -> Result<Score> {
@@ -114,14 +134,13 @@ impl Model {
             return Err(Error::usage("--interval, --std-error and --keep belong to predictions, not to a score"));
         }
         let confidence = options.confidence.unwrap_or(self.options().level());
-        let has_intervals = self.uncertainty.is_some() || options.confidence.is_some();
-        let margins =
-            has_intervals.then(|| Margins::new(self, Interval::Prediction, options.confidence, control)).transpose()?;
-        let (design, mut notes) = self.transformer.design_for(source, Roles::ALL)?;
+        options.confidence.map(|_| self.require_intervals(Interval::Prediction)).transpose()?;
+        let (has_intervals, inverse) = (self.has_intervals(Interval::Prediction), self.inverse(options)?);
+        let (design, mut notes) = self.transformer.design_for(source, Roles::KNOWN)?;
         let pass = Pass::new(source, &design, self.transformer.missing(options), Some(OnMissing::Drop), control);
-        let (coding, ranges) = (&self.transformer.coding, &self.tally.ranges);
+        let (predictors, ranges) = (self.predictors(options.unseen, has_intervals, control)?, &self.tally.ranges);
         let (score, tally, doubts) = if self.report.method.classifies() {
-            let (mistakes, tally, doubts) = Mistakes::count(&pass, coding, &self.functions, options.unseen)?;
+            let ((mistakes, doubts), tally) = pass.reduce(&CountMistakes(predictors))?;
             let score = Score {
                 rows: mistakes.rows,
                 rows_dropped: mistakes.unpredicted,
@@ -132,15 +151,14 @@ impl Model {
             };
             (score, tally, doubts)
         } else {
-            let (errors, tally, doubts) =
-                Errors::count(&pass, coding, &self.functions[0], options.unseen, margins.as_ref(), ranges)?;
+            let ((errors, doubts), tally) = pass.reduce(&CountErrors { predictors, confidence, inverse })?;
             let score = Score {
                 rows: errors.rows as u64,
                 rows_dropped: errors.unpredicted,
                 rmse: defined(errors.rmse()),
                 mae: defined(errors.absolute / errors.weight),
                 r_squared: defined(1.0 - errors.squared / errors.variation()),
-                coverage: margins.map(|_| errors.covered / errors.rows),
+                coverage: has_intervals.then(|| errors.covered / errors.rows),
                 ..Score::default()
             };
             (score, tally, doubts)
@@ -150,6 +168,6 @@ impl Model {
             let reasons: String = notes.iter().map(|note| format!(" {}", note.message)).collect();
             return Err(Error::data(format!("there are no rows to score.{reasons}")).at(source.name()));
         }
-        Ok(Score { rows_dropped: tally.incomplete + score.rows_dropped, confidence, notes, ..score })
+        Ok(Score { rows_dropped: tally.incomplete + doubts.groupless + score.rows_dropped, confidence, notes, ..score })
     }
 }

@@ -87,7 +87,7 @@ impl<'a> Arrays<'a> {
         const PIECES: usize = 4;
         let (rows, folds) = (x.shape()[0], self.fold_count().min(limits::FOLDS + 1));
         check_size(design, limits::COEFFICIENTS, |_| 0)?;
-        crate::summary::check_folds(design, folds, design.dense.len())?;
+        crate::summary::check_room(design, folds, folds * design.dense.len().pow(2))?;
         self.check_rows()?;
         if (0..rows).any(|row| x.entries(row).any(|(_, value)| !value.is_finite())) {
             return Err(Error::data("X contains NaN or infinity"));
@@ -112,7 +112,7 @@ impl<'a> Arrays<'a> {
             .filter(|(_, part)| part.rows > 0)
             .map(|(index, part)| (index.to_string(), part))
             .collect();
-        let total = total_of(design, &folds)?;
+        let total = total_of(design, folds.values())?;
         folds.retain(|_, _| self.folds.is_some());
         let tally = Tally { ranges: vec![[f64::MIN, f64::MAX]; design.inputs().len()], ..Tally::new(design) };
         if total.rows == 0 { Err(tally.nothing_to_fit(design)) } else { Ok(Sums { total, folds, tally }) }

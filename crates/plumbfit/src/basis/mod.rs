@@ -45,6 +45,8 @@ mod values;
 
 use std::{fmt, sync::Arc};
 
+use serde::{Deserialize, Serialize};
+
 pub(crate) use values::Gatherer;
 pub use values::Values;
 
@@ -69,7 +71,7 @@ pub trait Basis: Send + Sync {
 }
 
 /// What a basis must know of its column. Anything at all costs a pass over that column.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Needs {
     /// Its arguments are enough.
     Nothing,
@@ -130,6 +132,31 @@ impl Expansion {
     /// One column, which is named as the call is.
     pub fn single(evaluate: impl Fn(f64) -> f64 + Send + Sync + 'static) -> Self {
         Self { is_numbered: false, ..Self::new(1, move |x, columns| columns[0] = evaluate(x)) }
+    }
+}
+
+/// An [`Expansion`] with what it was made from, which is how it is sent to another machine.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(into = "(String, Vec<f64>)", try_from = "(String, Vec<f64>)")]
+pub(crate) struct Instance {
+    pub expansion: Expansion,
+    pub basis: String,
+    pub learned: Vec<f64>,
+}
+
+impl From<Instance> for (String, Vec<f64>) {
+    fn from(instance: Instance) -> Self {
+        (instance.basis, instance.learned)
+    }
+}
+
+impl TryFrom<(String, Vec<f64>)> for Instance {
+    type Error = &'static str;
+
+    fn try_from((basis, learned): (String, Vec<f64>)) -> Result<Self, Self::Error> {
+        let expansion =
+            Bases::default().iter().find(|known| known.name() == basis).and_then(|known| known.expansion(&learned));
+        Ok(Self { expansion: expansion.ok_or("only the built-in bases run on other machines")?, basis, learned })
     }
 }
 

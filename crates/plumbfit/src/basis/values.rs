@@ -1,7 +1,9 @@
 //! What a basis may learn about its column.
 
+use serde::{Deserialize, Serialize};
+
 use super::Needs;
-use crate::{double::Double, random};
+use crate::double::{Double, Doubles};
 
 /// Quantiles are exact up to this many rows, and come from a seeded sample of this many beyond.
 const SAMPLE: usize = 1_000_000;
@@ -48,15 +50,18 @@ impl Values {
 }
 
 /// [`Values`], as they are collected.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Gatherer {
     needs: Needs,
     /// The sums of the powers 0, 1 and 2 of the values less `center`.
-    moments: [Double; 3],
+    moments: Doubles,
     center: f64,
     range: [f64; 2],
     missing: u64,
-    sample: Vec<(f64, f64)>,
+    /// Each value with its count and its row's random draw. The lowest draws stay, so the order of merging does not matter.
+    sample: Vec<(f64, f64, u64)>,
+    /// No higher draw can stay.
+    highest: u64,
     sampled_from: u64,
 }
 
@@ -64,7 +69,8 @@ impl Gatherer {
     pub fn new(needs: Needs) -> Self {
         Self {
             needs,
-            moments: [Double::ZERO; 3],
+            moments: Doubles::zeros(3),
+            highest: u64::MAX,
             center: 0.0,
             range: [f64::MAX, f64::MIN],
             missing: 0,
@@ -73,11 +79,27 @@ impl Gatherer {
         }
     }
 
-    pub fn add_block(&mut self, values: &[f64], counts: Option<&[f64]>) {
-        let rows = values.iter().enumerate().map(|(row, &value)| (value, counts.map_or(1.0, |counts| counts[row])));
-        let present = rows.filter(|&(value, count)| value.is_finite() && count > 0.0);
-        let (center, mut moments) = (present.clone().next().map_or(0.0, |(value, _)| value), [0.0; 3]);
-        for (value, count) in present.clone() {
+    /// A draw that leaves enough of so many rows for a sample, unless most of them are missing.
+    pub fn ceiling(rows: u64) -> u64 {
+        (u64::MAX / rows.max(1)).saturating_mul(2 * SAMPLE as u64)
+    }
+
+    /// Whether a ceiling left too few.
+    pub fn is_short(&self) -> bool {
+        self.needs == Needs::Quantiles && (self.sample.len() as u64) < self.sampled_from.min(SAMPLE as u64)
+    }
+
+    fn moments(&self) -> [Double; 3] {
+        [0, 1, 2].map(|power| self.moments.get(power))
+    }
+
+    pub fn add_block(&mut self, values: &[f64], counts: Option<&[f64]>, draw: impl Fn(usize) -> Option<u64>) {
+        let rows =
+            values.iter().enumerate().map(|(row, &value)| (value, counts.map_or(1.0, |counts| counts[row]), row));
+        let present = rows.filter(|&(value, count, _)| value.is_finite() && count > 0.0);
+        let (center, mut moments) = (present.clone().next().map_or(0.0, |(value, ..)| value), [0.0; 3]);
+        for (value, count, _) in present.clone() {
+            self.sampled_from += 1;
             let deviation = value - center;
             moments = [moments[0] + count, moments[1] + count * deviation, moments[2] + count * deviation * deviation];
             self.range = [self.range[0].min(value), self.range[1].max(value)];
@@ -85,41 +107,44 @@ impl Gatherer {
         self.add_moments(center, moments.map(Double::from));
         self.missing += values.iter().filter(|value| value.is_nan()).count() as u64;
         if self.needs == Needs::Quantiles {
-            self.sample.extend(present);
+            self.sample.extend(present.filter_map(|(value, count, row)| Some((value, count, draw(row)?))));
         }
     }
 
     fn add_moments(&mut self, center: f64, [count, first, second]: [Double; 3]) {
-        if self.moments[0].0 == 0.0 {
+        let known = self.moments();
+        if known[0].0 == 0.0 {
             self.center = center;
         }
         let delta = Double::from(center) - Double::from(self.center);
         let moved = first + delta * count;
-        self.moments =
-            [self.moments[0] + count, self.moments[1] + moved, self.moments[2] + second + delta * (first + moved)];
+        for (power, more) in [count, moved, second + delta * (first + moved)].into_iter().enumerate() {
+            self.moments.set(power, known[power] + more);
+        }
     }
 
-    /// Adds the next part, keeping an even sample of all (Vitter's algorithm R).
-    pub fn add_part(&mut self, part: Self, seed: u64) {
-        self.add_moments(part.center, part.moments);
+    pub fn add_part(&mut self, part: Self) {
+        self.add_moments(part.center, part.moments());
         self.range = [self.range[0].min(part.range[0]), self.range[1].max(part.range[1])];
-        self.missing += part.missing;
-        for row in part.sample {
-            self.sampled_from += 1;
-            if self.sample.len() < SAMPLE {
-                self.sample.push(row);
-            } else if let Some(slot) =
-                self.sample.get_mut(random::below(self.sampled_from, seed, self.sampled_from) as usize)
-            {
-                *slot = row;
-            }
+        (self.missing, self.sampled_from) = (self.missing + part.missing, self.sampled_from + part.sampled_from);
+        self.sample.extend(part.sample.into_iter().filter(|row| row.2 <= self.highest));
+        if self.sample.len() > SAMPLE + SAMPLE / 2 {
+            self.thin();
+        }
+    }
+
+    fn thin(&mut self) {
+        if self.sample.len() > SAMPLE {
+            self.highest = self.sample.select_nth_unstable_by_key(SAMPLE, |row| row.2).1.2;
+            self.sample.truncate(SAMPLE);
         }
     }
 
     pub fn finish(mut self) -> Values {
+        self.thin();
         self.sample.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         (1..self.sample.len()).for_each(|at| self.sample[at].1 += self.sample[at - 1].1);
-        let [count, first, second] = self.moments;
+        let [count, first, second] = self.moments();
         let (mean, variance) =
             (Double::from(self.center) + first / count, (second - first * first / count).0 / (count.0 - 1.0));
         Values {
@@ -128,7 +153,7 @@ impl Gatherer {
             sd: variance.sqrt(),
             range: self.range,
             missing: self.missing,
-            sorted: self.sample,
+            sorted: self.sample.into_iter().map(|(value, count, _)| (value, count)).collect(),
         }
     }
 }

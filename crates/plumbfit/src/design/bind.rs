@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     Error, Formula, OnMissing, Options, Result,
-    basis::{Needs, Values},
+    basis::{Instance, Needs, Values},
     formula::{Arithmetic, Call, Operator, Quantity, Span, Variable},
     limits,
     source::{Kind, Schema},
@@ -27,12 +27,20 @@ pub fn formula(
     let find = |option: &str, name: &Option<String>| {
         name.as_ref().map(|name| schema.find(name).map_err(|error| error.at(option))).transpose()
     };
-    let (weights, frequency, folds) = (
+    let (weights, frequency, folds, cluster) = (
         find("--weights", &options.weights)?,
         find("--frequency", &options.frequency)?,
         find("--fold-column", &options.fold_column)?,
+        find("--cluster", &options.cluster)?,
     );
-    let expansion = expand(formula, schema, [weights, frequency, folds].into_iter().flatten().collect())?;
+    let keys = options
+        .by
+        .iter()
+        .map(|name| schema.find(name).map_err(|error| error.at("--by")))
+        .collect::<Result<Vec<_>>>()?;
+    let reserved: BTreeSet<usize> =
+        [weights, frequency, folds, cluster].into_iter().flatten().chain(keys.clone()).collect();
+    let expansion = expand(formula, schema, &reserved)?;
 
     let design = Design { fills: options.on_missing == OnMissing::Fill, ..Design::empty(expansion.intercept) };
     let mut binder = Binder {
@@ -45,7 +53,9 @@ pub fn formula(
         lessons: Vec::new(),
         unlearned: 0,
     };
-    binder.design.columns = expansion.mentioned.iter().map(|&position| schema.columns()[position].clone()).collect();
+    (binder.design.columns, binder.design.reserved) = (expansion.mentioned.union(&reserved))
+        .map(|position| (schema.columns()[*position].clone(), !expansion.mentioned.contains(position)))
+        .unzip();
     for index in 0..expansion.terms.len() {
         let known = binder.design.inputs().len();
         binder.term(&expansion, index)?;
@@ -67,10 +77,14 @@ pub fn formula(
     design.weights = weights.filter(|_| roles.weights).map(|position| design.column(schema, position));
     design.frequency = frequency.filter(|_| roles.frequency).map(|position| design.column(schema, position));
     design.required.extend(design.weight_inputs());
-    if let Some(position) = folds.filter(|_| roles.folds) {
-        design.fold_column = Some(design.labels.len());
-        design.labels.push(schema.columns()[position].clone());
-    }
+    design.keys.start = design.labels.len();
+    design.labels.extend(keys.iter().filter(|_| roles.keys).map(|&position| schema.columns()[position].clone()));
+    design.keys.end = design.labels.len();
+    let mut label = |position: Option<usize>| {
+        design.labels.push(schema.columns()[position.filter(|_| roles.training)?].clone());
+        Some(design.labels.len() - 1)
+    };
+    (design.cluster, design.fold_column) = (label(cluster), label(folds));
     Ok((design, binder.lessons))
 }
 
@@ -94,7 +108,11 @@ impl Design {
             predictor_inputs: 0,
             weights: None,
             frequency: None,
+            keys: 0..0,
+            cluster: None,
+            tells_clusters: false,
             fold_column: None,
+            reserved: Vec::new(),
             fills: false,
             required: Vec::new(),
         }
@@ -136,7 +154,7 @@ struct Binder<'a> {
 
 impl Binder<'_> {
     fn term(&mut self, expansion: &Expansion, index: usize) -> Result<()> {
-        let (mut pieces, mut factors) = (Vec::new(), Vec::new());
+        let (mut pieces, mut factors, mut labels) = (Vec::new(), Vec::new(), Vec::new());
         let mut products: Vec<Option<Numeric>> = vec![None];
         for &variable in &expansion.terms[index] {
             if self.bound[variable].is_none() {
@@ -151,12 +169,14 @@ impl Binder<'_> {
                         contrasts: !is_first && margin_is_present(&expansion.terms, index, variable),
                     });
                     factors.push(factor);
+                    labels.push(self.design.factors[factor].label.clone());
                 }
                 Bound::Numbers { label, columns } => {
                     self.check_room(products.len().saturating_mul(columns.len()), &label)?;
                     let pairs = columns.iter().flat_map(|column| products.iter().map(move |earlier| (earlier, column)));
                     products = pairs.map(|(earlier, column)| Some(self.product(earlier.as_ref(), column))).collect();
                     pieces.push(Piece::Numbers(columns.into_iter().map(|column| column.label).collect()));
+                    labels.push(label);
                 }
             }
         }
@@ -170,7 +190,7 @@ impl Binder<'_> {
             });
             design.families.extend(products.into_iter().map(|multiplier| Family { grouping, multiplier }));
         }
-        design.terms.push(Term { pieces });
+        design.terms.push(Term { label: labels.join(":"), variables: expansion.terms[index].clone(), pieces });
         Ok(())
     }
 
@@ -230,7 +250,7 @@ impl Binder<'_> {
                 };
                 self.design.factors.push(Factor {
                     label: of.label.clone(),
-                    reference: reference.clone(),
+                    reference: reference.as_ref().or(self.learned.references.get(&of.label)).cloned(),
                     is_declared: *is_declared,
                     origin,
                 });
@@ -307,7 +327,8 @@ impl Binder<'_> {
             let name = &self.design.inputs()[input].name;
             if self.fills && self.learned.fills.get(name).is_some_and(|&(_, had_gaps)| had_gaps) {
                 let label = format!("{name}[missing]");
-                self.design.terms.push(Term { pieces: vec![Piece::Numbers(vec![label.clone()])] });
+                let (variables, pieces) = (vec![self.bound.len() + input], vec![Piece::Numbers(vec![label.clone()])]);
+                self.design.terms.push(Term { label: label.clone(), variables, pieces });
                 self.design
                     .dense
                     .push(Numeric { label, value: self.design.program.step(Step::IsMissing(Value::Input(input))) });
@@ -341,7 +362,8 @@ impl Binder<'_> {
             label: if is_numbered { format!("{}[{number}]", call.label) } else { call.label.clone() },
             value,
         };
-        Ok(self.design.program.expand(&call.label, expansion, argument).into_iter().zip(1..).map(name).collect())
+        let instance = Instance { expansion, basis: call.basis.name().to_owned(), learned };
+        Ok(self.design.program.expand(&call.label, instance, argument).into_iter().zip(1..).map(name).collect())
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
-use super::{Design, Origin, Value, program::Results};
+use super::{Design, Key, Origin, Segment, Value, program::Results};
 use crate::{
     double::Slice,
     source::{Batch, Kind, Labels, Missing, Request},
@@ -23,18 +23,21 @@ pub struct Block<'a> {
     pub batch: Batch,
     /// The rows in view, which begin at `start`.
     pub rows: usize,
-    start: usize,
-    /// The runs of rows that share a fold, each with its key; one run if there are no folds.
-    pub segments: Vec<(u32, Range<usize>)>,
-    /// For each row, its row in the batch as it was read. Empty while none has been dropped.
+    pub start: usize,
+    /// One run if there are no groups or folds.
+    pub segments: Vec<Segment>,
+    /// For each row, its row in the batch as it was read. Empty while none has been dropped or moved.
     pub(super) kept: Vec<usize>,
-    /// The product of both kinds of weight, once the block is screened, if the design has either.
+    pub(super) spare: Vec<usize>,
+    /// The product of both kinds of weight, if the design has either.
     pub(super) weights: Vec<f64>,
     results: Results,
     /// The levels of computed factors, by factor.
     computed: Vec<Labels>,
     /// The cells of groupings of several factors, by grouping.
     combined: Vec<Combinations>,
+    /// The groups, if several columns make their keys.
+    groups: Combinations,
 }
 
 #[derive(Default)]
@@ -45,13 +48,17 @@ struct Combinations {
 
 impl<'a> Block<'a> {
     pub fn new(design: &'a Design, request: &Request) -> Self {
+        let mut batch = Batch::new(request);
+        design.cluster.into_iter().for_each(|label| batch.labels[label].is_blind = !design.tells_clusters);
         Self {
             design,
-            batch: Batch::new(request),
+            batch,
+            groups: Combinations::default(),
             rows: 0,
             start: 0,
             segments: Vec::new(),
             kept: Vec::new(),
+            spare: Vec::new(),
             weights: Vec::new(),
             results: Results::new(&design.program, request.block_rows),
             computed: design.factors.iter().map(|_| Labels::new(Kind::Number, &Missing(Vec::new()))).collect(),
@@ -62,7 +69,7 @@ impl<'a> Block<'a> {
     /// Forgets the cells, for a new part.
     pub fn restart(&mut self) {
         self.batch.labels.iter_mut().chain(&mut self.computed).for_each(Labels::restart);
-        self.combined.iter_mut().for_each(|combinations| combinations.keys.clear());
+        self.combined.iter_mut().chain([&mut self.groups]).for_each(|combinations| combinations.keys.clear());
         self.batch.empty_rows = 0;
     }
 
@@ -80,9 +87,16 @@ impl<'a> Block<'a> {
     }
 
     /// Gives missing levels a level of their own, if the design says so, and counts them by column.
+    /// A missing key is the empty text.
     pub fn fill_levels(&mut self, counts: &mut [u64]) {
         let factors = if self.design.fills { self.design.predictor_labels } else { 0 };
-        self.batch.labels[..factors].iter_mut().zip(counts).for_each(|(labels, count)| *count += labels.fill());
+        self.batch.labels[..factors]
+            .iter_mut()
+            .zip(counts)
+            .for_each(|(labels, count)| *count += labels.fill(Labels::FILLER));
+        for labels in &mut self.batch.labels[self.design.keys.clone()] {
+            labels.fill("");
+        }
     }
 
     #[inline]
@@ -139,7 +153,63 @@ impl<'a> Block<'a> {
 
     /// Where `row` stood in the batch before any were dropped.
     pub fn original_row(&self, row: usize) -> usize {
-        self.kept.get(row).copied().unwrap_or(row)
+        self.kept.get(self.start + row).copied().unwrap_or(self.start + row)
+    }
+
+    /// Each row's group, numbered within the part, if there are any.
+    pub(super) fn groups(&mut self) -> Option<&[u32]> {
+        match &self.batch.labels[self.design.keys.clone()] {
+            [] => None,
+            [labels] => Some(&labels.codes),
+            several => {
+                self.groups.assign(&several.iter().map(|labels| &labels.codes[..]).collect::<Vec<_>>());
+                Some(&self.groups.cells)
+            }
+        }
+    }
+
+    pub fn group_key(&self, group: u32) -> Key {
+        let labels = &self.batch.labels[self.design.keys.clone()];
+        let codes = if labels.len() > 1 { &self.groups.keys[group as usize][..] } else { &[group] };
+        labels.iter().zip(codes).map(|(labels, &code)| labels.level(code).to_owned()).collect()
+    }
+
+    /// Each row's cluster, numbered within the part. The design must be [`clustered`](Design::clustered).
+    pub fn clusters(&self) -> &[u32] {
+        &self.cluster_labels().codes[self.start..][..self.rows]
+    }
+
+    pub fn cluster_name(&self, cluster: u32) -> &str {
+        self.cluster_labels().level(cluster)
+    }
+
+    fn cluster_labels(&self) -> &Labels {
+        &self.batch.labels[self.design.cluster.expect("the design reads the clusters")]
+    }
+
+    /// Whether a row that was not screened lacks the fold or the cluster that a fit needs.
+    pub fn lacks_label(&self, row: usize) -> bool {
+        let mut labels = self.design.cluster.into_iter().chain(self.design.fold_column);
+        labels.any(|label| self.batch.labels[label].codes[self.start + row] == Labels::MISSING)
+    }
+
+    /// Takes every row as it is, without screening.
+    pub fn accept(&mut self) {
+        self.sort(None);
+        self.evaluate();
+        self.multiply_weights();
+    }
+
+    pub(super) fn multiply_weights(&mut self) {
+        if self.design.is_weighted() {
+            let mut weights = std::mem::take(&mut self.weights);
+            weights.clear();
+            weights.resize(self.rows, 1.0);
+            for factors in self.inverse_variances().into_iter().chain(self.frequencies()) {
+                weights.iter_mut().zip(factors).for_each(|(weight, factor)| *weight *= factor);
+            }
+            self.weights = weights;
+        }
     }
 
     /// Each row's cell, numbered within the part; [`Labels::MISSING`] if any of its levels is.
@@ -166,7 +236,7 @@ impl<'a> Block<'a> {
     }
 
     /// Computes the design's values and cells from the batch. What is missing stays so.
-    pub fn evaluate(&mut self) {
+    pub(super) fn evaluate(&mut self) {
         self.design.program.run(&self.batch.numbers, &mut self.results, self.rows);
         for (factor, labels) in self.design.factors.iter().zip(&mut self.computed) {
             if let Origin::Computed(value) = factor.origin {

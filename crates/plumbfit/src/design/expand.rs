@@ -20,21 +20,22 @@ pub struct Expansion {
     pub variables: Vec<Variable>,
     pub terms: Vec<Vec<usize>>,
     pub intercept: bool,
+    /// The positions of the formula's columns.
     pub mentioned: BTreeSet<usize>,
 }
 
 /// Expands `formula`. The columns `reserved` by options are, like the response's, no part of `.`.
-pub fn expand(formula: &Formula, schema: &Schema, reserved: BTreeSet<usize>) -> Result<Expansion> {
+pub fn expand(formula: &Formula, schema: &Schema, reserved: &BTreeSet<usize>) -> Result<Expansion> {
     let mut expander = Expander {
         formula,
         schema,
         variables: IndexMap::default(),
         intercept: true,
-        mentioned: reserved,
+        mentioned: BTreeSet::new(),
         reserved: BTreeSet::new(),
     };
     let response = formula.response.as_ref().map(|response| expander.key(&response.value)).transpose()?;
-    expander.reserved = expander.mentioned.clone();
+    expander.reserved = &expander.mentioned | reserved;
     let mut terms: Vec<Vec<usize>> = expander.terms(&formula.terms, true)?.into_iter().collect();
     terms.sort_by_key(Vec::len);
     if response.and_then(|key| expander.variables.get_index_of(&key)).is_some_and(|same| terms.contains(&vec![same])) {

@@ -2,22 +2,29 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Design, Roles, Value, bind};
 use crate::{
     Control, Error, Formula, OnMissing, Options, Result,
     basis::{Gatherer, Needs, Values},
     formula::Call,
-    pass::{Flow, Pass},
+    pass::{Blocks, Pass},
+    random,
+    reduce::Reduction,
     source::Source,
 };
 
 /// What the data taught a formula.
-#[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Learned {
     /// By the text of the call.
     pub bases: BTreeMap<String, Vec<f64>>,
     /// By column: what stands in for a missing value, and whether any training row needed it.
     pub fills: BTreeMap<String, (f64, bool)>,
+    /// By factor: the reference level that a fit keeps as it goes on with new rows.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub references: BTreeMap<String, String>,
 }
 
 /// A call that has yet to learn, and whose argument can be computed.
@@ -35,7 +42,7 @@ impl Learned {
             .filter(|(label, _)| design.program.calls(label))
             .map(|(label, numbers)| (label.clone(), numbers.clone()))
             .collect();
-        Self { bases, fills: self.fills.clone() }
+        Self { bases, ..self.clone() }
     }
 
     /// Takes no pass unless something needs one, and a further pass only for one basis inside another.
@@ -96,34 +103,60 @@ fn gather(
     let distinct: indexmap::IndexSet<(Value, bool)> =
         wanted.iter().map(|&(value, needs)| (value, needs == Needs::Quantiles)).collect();
     let (design, values) = design.computing_only(distinct.iter().map(|&(value, _)| value));
-    let empty = || {
-        distinct
-            .iter()
-            .map(|&(_, quantiles)| Gatherer::new(if quantiles { Needs::Quantiles } else { Needs::Moments }))
-            .collect::<Vec<_>>()
-    };
-    let mut totals = empty();
-    Pass::new(source, &design, &options.missing, None, control).run(
-        || (),
-        |(), blocks| {
-            let mut parts = empty();
-            while let Some(block) = blocks.next()? {
-                parts
-                    .iter_mut()
-                    .zip(&values)
-                    .for_each(|(part, &value)| part.add_block(block.value(value).hi, block.frequencies()));
-            }
-            Ok(parts)
-        },
-        |parts| {
-            totals.iter_mut().zip(parts).for_each(|(total, part)| total.add_part(part, options.seed));
-            Ok(Flow::Continue)
-        },
-    )?;
+    let needs = distinct.iter().map(|&(_, quantiles)| if quantiles { Needs::Quantiles } else { Needs::Moments });
+    let mut gather = Gather { values: values.into_iter().zip(needs).collect(), seed: options.seed, ceiling: u64::MAX };
+    let is_numbered = distinct.iter().any(|&(_, quantiles)| quantiles);
+    // Each partition would otherwise send a whole sample of its own.
+    if let Some(cluster) = source.cluster().filter(|_| is_numbered) {
+        gather.ceiling = Gatherer::ceiling(cluster.rows()?);
+    }
+    let pass = Pass { is_numbered, ..Pass::new(source, &design, &options.missing, None, control) };
+    let mut totals = pass.reduce(&gather)?.0;
+    if totals.iter().any(Gatherer::is_short) {
+        totals = pass.reduce(&Gather { ceiling: u64::MAX, ..gather })?.0;
+    }
     let totals: Vec<Values> = totals.into_iter().map(Gatherer::finish).collect();
     Ok(wanted
         .into_iter()
         .filter_map(|(value, needs)| distinct.get_index_of(&(value, needs == Needs::Quantiles)))
         .map(|index| totals[index].clone())
         .collect())
+}
+
+/// Collects what bases need to know of some values.
+#[derive(Serialize, Deserialize)]
+pub struct Gather {
+    values: Vec<(Value, Needs)>,
+    seed: u64,
+    /// Rows with a higher draw are left out of the samples.
+    ceiling: u64,
+}
+
+impl Reduction for Gather {
+    const NAME: &str = "gather";
+    type Total = Vec<Gatherer>;
+    type Scratch = ();
+
+    fn empty(&self, _: &Design) -> Self::Total {
+        self.values.iter().map(|&(_, needs)| Gatherer::new(needs)).collect()
+    }
+
+    fn read(&self, (): &mut (), blocks: &mut Blocks<'_, '_>) -> Result<Self::Total> {
+        let mut parts = self.empty(blocks.pass.design);
+        while let Some(block) = blocks.next()? {
+            let draw = |row: usize| {
+                Some(random::below(u64::MAX, self.seed ^ 1 << 63, block.batch.first_row + row as u64))
+                    .filter(|&draw| draw <= self.ceiling)
+            };
+            for (part, &(value, _)) in parts.iter_mut().zip(&self.values) {
+                part.add_block(block.value(value).hi, block.frequencies(), draw);
+            }
+        }
+        Ok(parts)
+    }
+
+    fn merge(&self, _: &Design, total: &mut Self::Total, next: Self::Total) -> Result<()> {
+        total.iter_mut().zip(next).for_each(|(total, next)| total.add_part(next));
+        Ok(())
+    }
 }

@@ -14,11 +14,15 @@ mod split;
 mod tally;
 
 pub(crate) use block::{Block, Fault};
-pub(crate) use learn::Learned;
+pub(crate) use learn::{Gather, Learned};
+use std::ops::Range;
+
 use program::Program;
 pub(crate) use program::Value;
-pub(crate) use split::{Holdout, Split};
+pub(crate) use split::{Holdout, Segment, Split};
 pub(crate) use tally::Tally;
+
+use serde::{Deserialize, Serialize};
 
 use crate::{
     Error, Formula, Note, NoteKind, Options, Result,
@@ -26,7 +30,13 @@ use crate::{
     words,
 };
 
-#[derive(Debug, Clone)]
+/// The rows that stay in cache while a kernel goes over them again and again.
+pub(crate) const BLOCK_ROWS: usize = 256;
+
+/// A group's value in each column of `--by`. Without that option, there is one group, whose key is empty.
+pub(crate) type Key = Vec<String>;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Design {
     /// The table's columns that the design mentions. With the formula, they are enough to bind it again.
     pub columns: Vec<Column>,
@@ -52,8 +62,15 @@ pub(crate) struct Design {
     pub predictor_inputs: usize,
     weights: Option<Numeric>,
     frequency: Option<Numeric>,
-    /// The last of `labels`, if it is read.
+    /// The `labels` of `--by`.
+    keys: Range<usize>,
+    /// The one of `--cluster`, if it is read, and whether its levels are told apart or only checked for gaps.
+    cluster: Option<usize>,
+    tells_clusters: bool,
+    /// The one of `--fold-column`, if it is read.
     fold_column: Option<usize>,
+    /// Which of `columns` only an option mentions.
+    reserved: Vec<bool>,
     /// Whether missing predictors are filled in.
     fills: bool,
     /// The inputs without which a row is dropped even so: those of the response and the weights.
@@ -61,13 +78,13 @@ pub(crate) struct Design {
 }
 
 /// One computed column of numbers.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Numeric {
     pub label: String,
     pub value: Value,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Factor {
     pub label: String,
     pub reference: Option<String>,
@@ -76,7 +93,7 @@ pub(crate) struct Factor {
     origin: Origin,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 enum Origin {
     /// An index into `Design::labels`.
     Column(usize),
@@ -84,7 +101,7 @@ enum Origin {
 }
 
 /// A column for each cell of a grouping: the cell's indicator, times `multiplier` if there is one.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Family {
     pub grouping: usize,
     pub multiplier: Option<Numeric>,
@@ -92,12 +109,15 @@ pub(crate) struct Family {
 
 /// Each combination of its numeric pieces' columns, the first varying fastest, is the next of
 /// `Design::families` if the term has a factor, and otherwise of `Design::dense`.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Term {
+    pub label: String,
+    /// In order. One term contains another if it has all of its variables.
+    pub variables: Vec<usize>,
     pub pieces: Vec<Piece>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) enum Piece {
     Numbers(Vec<String>),
     /// With `contrasts`, the reference level has no column.
@@ -113,12 +133,18 @@ pub(crate) struct Roles {
     pub response: bool,
     pub weights: bool,
     pub frequency: bool,
-    pub folds: bool,
+    /// The columns of folds and clusters.
+    pub training: bool,
+    /// Those of `--by`.
+    pub keys: bool,
 }
 
 impl Roles {
-    pub const ALL: Self = Self { response: true, weights: true, frequency: true, folds: true };
-    pub const NONE: Self = Self { response: false, weights: false, frequency: false, folds: false };
+    pub const ALL: Self = Self { response: true, weights: true, frequency: true, training: true, keys: true };
+    /// Of other rows than the fit's, whose response is known.
+    pub const KNOWN: Self = Self { training: false, ..Self::ALL };
+    pub const KEYS: Self = Self { keys: true, ..Self::NONE };
+    pub const NONE: Self = Self { response: false, weights: false, frequency: false, training: false, keys: false };
 }
 
 impl Design {
@@ -133,6 +159,11 @@ impl Design {
             (design, lessons) if lessons.is_empty() => Ok(design),
             (_, lessons) => Err(Error::data(format!("`{}` has not seen the data", lessons[0].call.label))),
         }
+    }
+
+    /// Fails on the mistakes that show without reading any rows.
+    pub fn check(formula: &Formula, schema: &Schema, options: &Options) -> Result<()> {
+        bind::formula(formula, schema, options, &Learned::default(), Roles::ALL).map(drop)
     }
 
     /// This design, which was bound from these, for other data. Of the `wanted` weights it reads those that `source` has.
@@ -162,7 +193,11 @@ impl Design {
         let roles = Roles {
             weights: has(wanted.weights, &options.weights),
             frequency: has(wanted.frequency, &options.frequency),
-            folds: false,
+            training: wanted.training
+                && [&options.fold_column, &options.cluster]
+                    .into_iter()
+                    .flatten()
+                    .all(|name| source.schema().find(name).is_ok()),
             ..wanted
         };
         Ok((Self::bind(formula, &self.columns.iter().cloned().collect(), options, learned, roles)?, notes))
@@ -174,6 +209,8 @@ impl Design {
         let mut design = Self { responses, predictor_inputs: terms, ..Self::empty(intercept) };
         design.dense = (0..terms + responses).map(|position| design.column(schema, position)).collect();
         design.terms = vec![Term {
+            label: String::new(),
+            variables: Vec::new(),
             pieces: vec![Piece::Numbers(design.dense[..terms].iter().map(|column| column.label.clone()).collect())],
         }];
         design.weights = weighted.then(|| design.column(schema, terms + responses));
@@ -202,6 +239,11 @@ impl Design {
         self.program.inputs()
     }
 
+    /// The inputs that `value` is computed from.
+    pub fn sources(&self, value: Value) -> Vec<usize> {
+        self.program.sources(value)
+    }
+
     pub fn is_weighted(&self) -> bool {
         self.weights.is_some() || self.frequency.is_some() || self.is_reweighted
     }
@@ -209,6 +251,45 @@ impl Design {
     /// The same, for blocks that are given [other weights](Block::reweigh).
     pub fn reweighted(&self) -> Self {
         Self { is_reweighted: true, ..self.clone() }
+    }
+
+    /// The same, for blocks that tell each row's [cluster](Block::clusters).
+    pub fn clustered(&self) -> Self {
+        Self { tells_clusters: true, ..self.clone() }
+    }
+
+    /// The same, but it also drops the rows that `other` does.
+    pub fn requiring(mut self, other: &Self) -> Self {
+        if !self.fills {
+            other.inputs().iter().for_each(|column| self.program.require(column));
+            let new: Vec<Column> =
+                other.labels.iter().filter(|column| !self.labels.contains(column)).cloned().collect();
+            self.labels.extend(new);
+        }
+        self
+    }
+
+    pub fn is_grouped(&self) -> bool {
+        !self.keys.is_empty()
+    }
+
+    /// The columns of `--by`.
+    pub fn key_columns(&self) -> &[Column] {
+        &self.labels[self.keys.clone()]
+    }
+
+    pub fn fold_column(&self) -> Option<&Column> {
+        self.fold_column.map(|label| &self.labels[label])
+    }
+
+    /// The columns that the formula mentions.
+    pub fn formula_columns(&self) -> impl Iterator<Item = &Column> {
+        self.columns.iter().zip(&self.reserved).filter_map(|(column, &is_reserved)| (!is_reserved).then_some(column))
+    }
+
+    /// The column that a factor is read from, unless it is computed.
+    pub fn column_of(&self, factor: usize) -> Option<&Column> {
+        if let Origin::Column(label) = self.factors[factor].origin { Some(&self.labels[label]) } else { None }
     }
 
     /// Whether `value` comes from data that was rounded to `f32`.
@@ -221,8 +302,8 @@ impl Design {
         self.inputs().iter().chain(&self.labels).map(|column| column.name.as_str())
     }
 
-    pub fn request(&self, missing: &Missing, split: Option<Split>) -> Request {
-        const BLOCK_ROWS: usize = 256;
+    pub fn request(&self, missing: &Missing, split: Option<Split>, rows: Option<u64>) -> Request {
+        const GROUPED_CELLS: usize = 6 << 20;
         let width = self.inputs().len().max(self.dense.len());
         // Each fold's share of a block should still be long enough for the kernel.
         let folds = match split {
@@ -231,8 +312,16 @@ impl Design {
             None => 1,
         };
         // Merging costs about as much as summing a few hundred rows, or meeting each level once.
-        let part_rows = if self.factors.is_empty() { (8 * folds * self.dense.len()).min(8192) } else { 32_768 };
-        let block_rows = if width > 4096 { 32 } else { BLOCK_ROWS * folds.div_ceil(2) };
+        let mut part_rows = if self.factors.is_empty() { (8 * folds * self.dense.len()).min(8192) } else { 32_768 };
+        let mut block_rows = if width > 4096 { 32 } else { BLOCK_ROWS * folds.div_ceil(2) };
+        // There may be very many groups or clusters, and each should have several rows in a part.
+        if self.is_grouped() {
+            let most = GROUPED_CELLS / (self.program.width() + self.labels.len() + 2);
+            block_rows = most.min(rows.map_or(most, |rows| rows as usize)).max(1).next_multiple_of(block_rows);
+            part_rows = block_rows;
+        } else if self.tells_clusters {
+            part_rows = 1 << 18;
+        }
         Request {
             numbers: self.inputs().to_vec(),
             labels: self.labels.clone(),

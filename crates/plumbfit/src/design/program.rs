@@ -5,9 +5,10 @@
 
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
+use serde::{Deserialize, Serialize};
 
 use crate::{
-    basis::Expansion,
+    basis::{Expansion, Instance},
     double::{Double, Doubles, Slice},
     formula::{Function, Operator},
     kernel::{self, Columns},
@@ -15,13 +16,13 @@ use crate::{
 };
 
 /// A column of numbers: one that is read, or the result of a step.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Value {
     Input(usize),
     Step(usize),
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Step {
     /// The bits of an `f64`.
     Constant(u64),
@@ -48,7 +49,7 @@ impl Step {
     }
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Program {
     inputs: Vec<Column>,
     /// Each input's position in the table.
@@ -56,12 +57,24 @@ pub struct Program {
     /// Each step stands once, with whether it comes from `f32` data.
     steps: IndexMap<Step, bool, RandomState>,
     /// By the text of the call.
-    expansions: IndexMap<String, Expansion, RandomState>,
+    expansions: IndexMap<String, Instance, RandomState>,
 }
 
 impl Program {
     pub fn inputs(&self) -> &[Column] {
         &self.inputs
+    }
+
+    /// How many columns of numbers it holds for each row, counting a step's two parts.
+    pub fn width(&self) -> usize {
+        self.inputs.len() + 2 * self.steps.len()
+    }
+
+    /// Adds an input that no step reads, unless it has one of that name.
+    pub fn require(&mut self, column: &Column) {
+        if self.inputs.iter().all(|input| input.name != column.name) {
+            self.input(usize::MAX - self.inputs.len(), column);
+        }
     }
 
     pub fn input(&mut self, position: usize, column: &Column) -> Value {
@@ -102,9 +115,9 @@ impl Program {
         }
     }
 
-    pub fn expand(&mut self, label: &str, expansion: Expansion, of: Value) -> Vec<Value> {
-        let columns = expansion.columns;
-        let expansion = self.expansions.insert_full(label.to_owned(), expansion).0;
+    pub fn expand(&mut self, label: &str, instance: Instance, of: Value) -> Vec<Value> {
+        let columns = instance.expansion.columns;
+        let expansion = self.expansions.insert_full(label.to_owned(), instance).0;
         (0..columns).map(|column| self.step(Step::Basis { expansion, of, column })).collect()
     }
 
@@ -176,7 +189,11 @@ impl Program {
     pub fn run(&self, inputs: &Columns, results: &mut Results, rows: usize) {
         for (index, step) in self.steps.keys().enumerate() {
             if let Step::Basis { expansion, of, column: 0 } = *step {
-                results.expand(index, &self.expansions[expansion], &results.get(inputs, of, rows).to_owned().hi);
+                results.expand(
+                    index,
+                    &self.expansions[expansion].expansion,
+                    &results.get(inputs, of, rows).to_owned().hi,
+                );
             }
             let mut target = std::mem::take(&mut results.steps[index]);
             let read = |value| results.get(inputs, value, rows);

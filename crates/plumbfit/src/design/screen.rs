@@ -1,7 +1,15 @@
 //! Which rows of a block count: the incomplete and the weightless are dropped, and the impossible refused.
 
-use super::{Block, Fault, Holdout, Origin, Split, Tally, Value, tally::widen};
-use crate::{OnMissing, kernel, source::Labels, words};
+use super::{
+    Block, Fault, Holdout, Origin, Split, Tally, Value,
+    tally::{add_sums, widen},
+};
+use crate::{
+    OnMissing,
+    kernel::{self, Extent},
+    source::Labels,
+    words,
+};
 
 impl Block<'_> {
     /// Drops the rows that do not count, and evaluates the rest, which are then all finite.
@@ -11,28 +19,46 @@ impl Block<'_> {
         split: Option<Split>,
         holdout: Option<Holdout<'_>>,
         tally: &mut Tally,
-        ranges: &mut Vec<[f64; 2]>,
+        extents: &mut Vec<Extent>,
     ) -> Result<(), Fault> {
-        let is_clean = kernel::finite_ranges(ranges, &self.batch.numbers, self.rows)
-            && self.design.weight_inputs().into_iter().all(|input| ranges[input][0] > 0.0);
+        let is_clean = kernel::finite_extents(extents, &self.batch.numbers, self.rows)
+            && self.design.weight_inputs().into_iter().all(|input| extents[input].range[0] > 0.0);
         if !(is_clean && self.has_every_level()) {
             self.drop_rows(on_missing, tally)?;
-            self.measure(ranges)?;
+            self.measure(extents)?;
         }
-        tally.ranges.iter_mut().zip(ranges).for_each(|(range, other)| widen(range, *other));
+        tally.ranges.iter_mut().zip(&*extents).for_each(|(range, extent)| widen(range, extent.range));
         holdout.into_iter().for_each(|holdout| self.select(holdout));
-        match split {
-            Some(split) => self.sort(split),
-            None => self.segments.push((0, 0..self.rows)),
-        }
+        self.sort(split);
         self.evaluate();
         self.check_computed()?;
-        self.weigh()
+        self.weigh()?;
+        let weight =
+            self.weights().map_or(self.rows as f64, |weights| kernel::dot_rounded(weights, &vec![1.0; weights.len()]));
+        for (input, (sums, extent)) in tally.sums.iter_mut().zip(extents).enumerate() {
+            add_sums(sums, self.input_sums(input, extent.sum, weight));
+        }
+        Ok(())
     }
 
-    /// Finds the range of each input, passing over the gaps that will be filled.
-    fn measure(&self, ranges: &mut Vec<[f64; 2]>) -> Result<(), Fault> {
-        ranges.clear();
+    /// Σw·x and Σw over the rows that have the input. `plain` is Σx, and `weight` that of all rows.
+    fn input_sums(&self, input: usize, plain: f64, weight: f64) -> [f64; 2] {
+        let values = self.batch.numbers.column(input, self.rows);
+        match self.weights() {
+            None if plain.is_finite() => [plain, weight],
+            Some(weights) if plain.is_finite() => [kernel::dot_rounded(values, weights), weight],
+            weights => (values.iter().enumerate().filter(|(_, value)| !value.is_nan()))
+                .map(|(row, value)| (weights.map_or(1.0, |weights| weights[row]), value))
+                .fold([0.0; 2], |[sum, total], (weight, value)| [sum + weight * value, total + weight]),
+        }
+    }
+
+    /// Finds the extent of each input, passing over the gaps that will be filled.
+    fn measure(&self, extents: &mut Vec<Extent>) -> Result<(), Fault> {
+        if kernel::finite_extents(extents, &self.batch.numbers, self.rows) {
+            return Ok(());
+        }
+        extents.clear();
         for (input, column) in self.design.inputs().iter().enumerate() {
             let values = self.batch.numbers.column(input, self.rows);
             let with_gaps = || match values.iter().position(|value| value.is_infinite()) {
@@ -47,7 +73,7 @@ impl Block<'_> {
                     Err(Fault { row: self.original_row(row), message })
                 }
             };
-            ranges.push(kernel::finite_range(values).map_or_else(with_gaps, Ok)?);
+            extents.push(Extent { range: kernel::finite_range(values).map_or_else(with_gaps, Ok)?, sum: f64::NAN });
         }
         Ok(())
     }
@@ -81,6 +107,10 @@ impl Block<'_> {
             return Err(Fault { row, message: format!("the value of {names} is missing (NaN)") });
         }
         tally.incomplete += dropped.iter().filter(|&&mark| mark > 0.0).count() as u64;
+        let groups = self.groups().into_iter().flatten().zip(&dropped).filter(|&(_, &mark)| mark > 0.0);
+        for group in groups.map(|(&group, _)| group).collect::<Vec<_>>() {
+            *tally.incomplete_by_group.entry(self.group_key(group)).or_default() += 1;
+        }
         for input in design.weight_inputs() {
             let weights = self.batch.numbers.column(input, rows);
             if let Some(row) = weights.iter().position(|&weight| weight < 0.0) {
@@ -144,15 +174,7 @@ impl Block<'_> {
             );
             return Err(Fault { row: self.original_row(row), message });
         }
-        if self.design.is_weighted() {
-            let mut weights = std::mem::take(&mut self.weights);
-            weights.clear();
-            weights.resize(self.rows, 1.0);
-            for factors in self.inverse_variances().into_iter().chain(self.frequencies()) {
-                weights.iter_mut().zip(factors).for_each(|(weight, factor)| *weight *= factor);
-            }
-            self.weights = weights;
-        }
+        self.multiply_weights();
         Ok(())
     }
 }

@@ -1,8 +1,10 @@
 //! The counts and ranges that a pass keeps beside its own work.
 
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::Design;
+use super::{Design, Key};
 use crate::{Error, Note, NoteKind, words};
 
 /// What a pass met on its way.
@@ -17,6 +19,12 @@ pub struct Tally {
     pub missing: Vec<u64>,
     /// The least and greatest value of each numeric input, over the rows that count.
     pub ranges: Vec<[f64; 2]>,
+    /// Σw·x and Σw for each of them. Format 1 of the model file has none.
+    #[serde(default)]
+    pub sums: Vec<[f64; 2]>,
+    /// `incomplete`, by the key of `--by`.
+    #[serde(default, with = "indexmap::map::serde_seq")]
+    pub incomplete_by_group: IndexMap<Key, u64, RandomState>,
     /// The source's notes on its parts.
     #[serde(skip)]
     pub remarks: Vec<Note>,
@@ -24,6 +32,11 @@ pub struct Tally {
 
 pub(super) fn widen(range: &mut [f64; 2], other: [f64; 2]) {
     *range = [range[0].min(other[0]), range[1].max(other[1])];
+}
+
+/// Sums stay finite, so that they can be saved.
+pub(super) fn add_sums(sums: &mut [f64; 2], more: [f64; 2]) {
+    *sums = [0, 1].map(|at| f64::MAX.min(sums[at] + more[at]).max(f64::MIN));
 }
 
 impl Tally {
@@ -35,6 +48,8 @@ impl Tally {
             incomplete: 0,
             missing: vec![0; design.field_names().count()],
             ranges,
+            sums: vec![[0.0; 2]; design.inputs().len()],
+            incomplete_by_group: IndexMap::default(),
             remarks: Vec::new(),
         }
     }
@@ -42,17 +57,32 @@ impl Tally {
     /// Whether this could have come from a pass through `design`.
     pub fn fits(&self, design: &Design) -> bool {
         self.ranges.len() == design.inputs().len()
+            && [0, self.ranges.len()].contains(&self.sums.len())
             && self.missing.len() == design.field_names().count()
             && self.incomplete <= self.read
     }
 
     pub fn add(&mut self, other: &Self) {
-        self.read += other.read;
-        self.empty += other.empty;
+        self.read = self.read.saturating_add(other.read);
+        self.empty = self.empty.saturating_add(other.empty);
         self.remarks.extend(other.remarks.iter().take(MOST_REMARKS.saturating_sub(self.remarks.len())).cloned());
-        self.incomplete += other.incomplete;
-        self.missing.iter_mut().zip(&other.missing).for_each(|(count, more)| *count += more);
+        self.incomplete = self.incomplete.saturating_add(other.incomplete);
+        self.missing.iter_mut().zip(&other.missing).for_each(|(count, &more)| *count = count.saturating_add(more));
         self.ranges.iter_mut().zip(&other.ranges).for_each(|(range, &other)| widen(range, other));
+        if other.sums.is_empty() {
+            self.sums.clear();
+        }
+        self.sums.iter_mut().zip(&other.sums).for_each(|(sums, &more)| add_sums(sums, more));
+        for (key, rows) in &other.incomplete_by_group {
+            let count = self.incomplete_by_group.entry(key.clone()).or_default();
+            *count = count.saturating_add(*rows);
+        }
+    }
+
+    /// The weighted mean of an input, if it is known.
+    pub fn mean(&self, input: usize) -> Option<f64> {
+        let ([sum, weight], [least, greatest]) = (*self.sums.get(input)?, self.ranges[input]);
+        (weight > 0.0).then(|| (sum / weight).max(least).min(greatest))
     }
 
     /// The columns whose gaps are `filled`, or those whose gaps drop a row, with their counts, the emptiest first.

@@ -2,7 +2,7 @@
 
 use super::Job;
 use crate::{
-    Control, Error, Model, Options, Result, Test,
+    Control, Error, Method, Options, Result, Test,
     design::Design,
     pass::{Flow, Pass},
     source::{Aside, Source, Subset},
@@ -37,23 +37,41 @@ impl Options {
         if has_validation && (self.folds.is_some() || self.fold_column.is_some()) {
             return Err(Error::usage("give --validation or folds, not both"));
         }
+        if has_validation && !self.by.is_empty() {
+            return Err(Error::usage("--by does not go with --validation; give folds, or --test"));
+        }
         if has_test && self.test.is_some() {
             return Err(Error::usage("the test rows are either a table of their own or part of the data, not both"));
         }
         self.check()
     }
+
+    fn check_for_cluster(&self) -> Result<()> {
+        let (what, way) = match self.test {
+            Some(_) => {
+                ("--test as a share or last:N", "Split the frame, and give the test rows as a frame of their own.")
+            }
+            None if self.method == Method::Perceptron => ("--method perceptron", "Use --method logistic."),
+            None if self.goes_by_rows() && !self.method.classifies() => ("--solver sgd", "Use --solver exact."),
+            None => return Ok(()),
+        };
+        Err(Error::usage(format!("{what} needs the rows in order, which the partitions of a cluster are not. {way}")))
+    }
 }
 
 impl Data<'_> {
-    /// Sets the test rows aside, lets `work` find a model with the rest, and scores that.
+    /// Sets the test rows aside, and gives `work` the job of fitting the rest.
     pub(super) fn run<T>(
         self,
         options: &Options,
         takes_passes: bool,
         must_choose: bool,
         control: Control<'_>,
-        work: impl FnOnce(Job<'_>) -> Result<(Model, T)>,
-    ) -> Result<(Model, T)> {
+        work: impl FnOnce(Job<'_>) -> Result<T>,
+    ) -> Result<T> {
+        if self.training.cluster().is_some() {
+            options.check_for_cluster()?;
+        }
         options.check_with(self.validation.is_some(), self.test.is_some())?;
         if (takes_passes || options.goes_by_rows() && self.validation.is_some()) && !self.training.is_repeatable() {
             return Err(Error::data("this fit reads its data more than once, which this source does not allow")
@@ -67,11 +85,8 @@ impl Data<'_> {
         let [training, test] =
             [false, true].map(|is_aside| aside.map(|aside| Subset { source: self.training, aside, is_aside }));
         let training = training.as_ref().map_or(self.training, |rows| rows);
-        let (mut model, more) = work(Job::new(training, self.validation, options, must_choose, control))?;
-        if let Some(rows) = test.as_ref().map(|rows| rows as &dyn Source).or(self.test) {
-            model.test(rows, control)?;
-        }
-        Ok((model, more))
+        let test = test.as_ref().map(|rows| rows as &dyn Source).or(self.test);
+        work(Job { test, ..Job::new(training, self.validation, options, must_choose, control) })
     }
 
     fn count(&self, options: &Options, control: Control<'_>) -> Result<u64> {

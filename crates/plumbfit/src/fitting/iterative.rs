@@ -2,21 +2,27 @@
 //!
 //! They have no sums from which a fold could be taken away, so each fold is a fit of its own.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
 use super::{Fitted, Job, Outcome, Point, Scheme, Size};
 use crate::{
     Formula, Method, Metric, Result, Transformer, Unseen,
-    apply::{Errors, Mistakes},
+    apply::{CountErrors, CountMistakes, Errors, Mistakes, Predictors},
     design::{Design, Holdout, Learned, Roles, Split, Tally},
     models::{Estimate, penalized},
-    pass::{Flow, Pass},
+    pass::{Blocks, Pass},
+    reduce::Reduction,
     report::defined,
-    solve::Linear,
+    summary::Summary,
 };
 
 /// One fit, before any validation.
 pub(super) struct Trained {
     pub transformer: Transformer,
     pub estimate: Estimate,
+    pub summary: Option<Summary>,
     pub tally: Tally,
     pub size: Size,
 }
@@ -53,40 +59,37 @@ impl Job<'_> {
 
     pub(super) fn fit_iterative(&self, formula: &Formula, learned: &Learned, design: &Design) -> Result<Fitted> {
         let options = self.options;
-        let mut penalties = options.penalties.clone().unwrap_or_else(|| vec![options.penalty.unwrap_or(0.0)]);
-        penalties.sort_by(|a, b| b.total_cmp(a));
+        let penalties = penalized::given(options).unwrap_or_else(|| vec![0.0]);
         let folds = self.fold_names(design)?;
-        let errors = penalties
-            .iter()
-            .map(|&penalty| self.validate(formula, learned, design, &folds, penalty))
-            .collect::<Result<Vec<_>>>()?;
-        let chosen = |errors: &HeldOut| errors.by(options.metric());
-        let best = penalized::best(errors.iter().map(chosen)).unwrap_or(0);
-
-        let point = |(&value, errors): (&f64, &HeldOut)| {
-            let Trained { estimate, size, .. } = self.train(formula, learned, design, value)?;
-            Ok(Point {
+        let (mut curve, mut points, mut chosen) = (Vec::new(), Vec::new(), None);
+        for &value in &penalties {
+            // Other rows and `tune` need each penalty's fit to all rows, and then the best is not made twice.
+            let is_needed = self.traces_penalty || matches!(self.scheme, Scheme::Apart(_));
+            let whole = is_needed.then(|| self.train(formula, learned, design, value)).transpose()?;
+            let errors = self.validate(formula, learned, design, &folds, value, whole.as_ref())?;
+            curve.push((value, errors.by(options.metric())));
+            points.extend(whole.as_ref().filter(|_| self.traces_penalty).map(|Trained { estimate, size, .. }| Point {
                 value,
                 train: estimate.error(options.metric(), size.weight),
-                validation: defined(chosen(errors)),
-                coefficients: estimate.coefficients,
-            })
-        };
-        let points = penalties.iter().zip(&errors).filter(|_| self.traces_penalty).map(point).collect::<Result<_>>()?;
-        let Trained { transformer, mut estimate, tally, size } =
-            self.train(formula, learned, design, penalties[best])?;
+                validation: defined(errors.by(options.metric())),
+                coefficients: estimate.coefficients.clone(),
+            }));
+            if penalized::best(curve.iter().map(|&(_, error)| error)).unwrap_or(0) + 1 == curve.len() {
+                chosen = Some((curve.len() - 1, errors, whole));
+            }
+        }
+        let (best, held_out, whole) = chosen.expect("there is a penalty");
+        let Trained { transformer, mut estimate, summary, tally, size } =
+            whole.map_or_else(|| self.train(formula, learned, design, penalties[best]), Ok)?;
         self.check_folds(folds.len(), size.rows)?;
-        estimate.notes.extend(penalized::edge_note(
-            options,
-            &penalties.iter().copied().zip(errors.iter().map(chosen)).collect(),
-            best,
-        ));
+        estimate.notes.extend(penalized::edge_note(options, &curve, best));
+        estimate.history.search = curve;
         Ok(self.assemble(
             transformer,
-            None,
+            summary,
             tally,
             Size { folds: folds.len(), ..size },
-            Outcome { estimate, held_out: errors[best], points },
+            Outcome { estimate, held_out, points },
             Vec::new(),
         ))
     }
@@ -94,24 +97,7 @@ impl Job<'_> {
     /// The folds that have rows.
     fn fold_names(&self, design: &Design) -> Result<Vec<String>> {
         let Scheme::Folds(split) = self.scheme else { return Ok(Vec::new()) };
-        let mut names = std::collections::BTreeSet::new();
-        let pass = self.pass(self.source, design).split(Some(split));
-        pass.run(
-            || (),
-            |(), blocks| {
-                let mut keys = std::collections::BTreeMap::new();
-                while let Some(block) = blocks.next()? {
-                    for &(key, _) in &block.segments {
-                        keys.entry(key).or_insert_with(|| block.fold_name(split, key));
-                    }
-                }
-                Ok(keys)
-            },
-            |keys| {
-                names.extend(keys.into_values());
-                crate::summary::check_folds(design, names.len(), 0).map(|()| Flow::Continue)
-            },
-        )?;
+        let (names, _) = self.pass(self.source, design).split(Some(split)).reduce(&NameFolds)?;
         self.check_folds(names.len(), u64::MAX).map(|()| names.into_iter().collect())
     }
 
@@ -122,28 +108,29 @@ impl Job<'_> {
         design: &Design,
         folds: &[String],
         penalty: f64,
+        whole: Option<&Trained>,
     ) -> Result<HeldOut> {
         let (mut errors, mut mistakes) = (Errors::default(), Mistakes::default());
-        let mut measure = |pass: &Pass<'_>, Trained { transformer, estimate, .. }: Trained| {
+        let mut measure = |pass: &Pass<'_>, Trained { transformer, estimate, .. }: &Trained| {
             // A level that only held-out rows have must not drop them, or the errors would be of other rows.
-            let (coding, functions): (_, &[Linear]) = (&transformer.coding, &estimate.functions);
+            let predictors = Predictors::of(&transformer.coding, &estimate.functions, Unseen::Average);
             if self.options.method.classifies() {
-                Mistakes::count(pass, coding, functions, Unseen::Average).map(|(more, ..)| mistakes.add(&more))
+                pass.reduce(&CountMistakes(predictors)).map(|((more, _), _)| mistakes.add(&more))
             } else {
-                Errors::count(pass, coding, &functions[0], Unseen::Average, None, &[])
-                    .map(|(more, ..)| errors.add(&more))
+                pass.reduce(&CountErrors { predictors, confidence: self.options.level(), inverse: None })
+                    .map(|((more, _), _)| errors.add(&more))
             }
         };
-        if let Scheme::Apart(source) = self.scheme {
-            let (theirs, _) = design.for_new_data(formula, self.options, learned, source, Roles::ALL)?;
-            measure(&self.pass(source, &theirs), self.train(formula, learned, design, penalty)?)?;
+        if let (Scheme::Apart(source), Some(whole)) = (self.scheme, whole) {
+            let (theirs, _) = design.for_new_data(formula, self.options, learned, source, Roles::KNOWN)?;
+            measure(&self.pass(source, &theirs), whole)?;
         }
         for (name, split) in folds.iter().zip(self.split().into_iter().cycle()) {
             let job = |is_held_out: bool| Job { holdout: Some(Holdout { split, name, is_held_out }), ..*self };
             let trained = job(false)
                 .train(formula, learned, design, penalty)
                 .map_err(|error| error.at(fold_place(split, name)))?;
-            measure(&job(true).pass(self.source, design), trained)?;
+            measure(&job(true).pass(self.source, design), &trained)?;
         }
         let cross_entropy =
             if self.options.method == Method::Logistic { mistakes.surprise / mistakes.weight } else { f64::NAN };
@@ -153,4 +140,33 @@ impl Job<'_> {
 
 fn fold_place(split: Split, name: &str) -> String {
     if split == Split::Column { format!("without the fold {name:?}") } else { "without one of the folds".into() }
+}
+
+/// Finds the folds that have rows.
+#[derive(Serialize, Deserialize)]
+pub struct NameFolds;
+
+impl Reduction for NameFolds {
+    const NAME: &str = "name folds";
+    type Total = BTreeSet<String>;
+    type Scratch = ();
+
+    fn empty(&self, _: &Design) -> Self::Total {
+        BTreeSet::new()
+    }
+
+    fn read(&self, (): &mut (), blocks: &mut Blocks<'_, '_>) -> Result<Self::Total> {
+        let (split, mut names) = (blocks.pass.split.expect("the pass has folds"), BTreeMap::new());
+        while let Some(block) = blocks.next()? {
+            for segment in &block.segments {
+                names.entry(segment.fold).or_insert_with(|| block.fold_name(split, segment.fold));
+            }
+        }
+        Ok(names.into_values().collect())
+    }
+
+    fn merge(&self, design: &Design, names: &mut Self::Total, next: Self::Total) -> Result<()> {
+        names.extend(next);
+        crate::summary::check_room(design, names.len(), 0)
+    }
 }

@@ -2,20 +2,20 @@
 
 use super::{Job, Size, iterative::Trained};
 use crate::{
-    Classifier, Coefficient, Details, Error, Formula, Iteration, Note, NoteKind, Result, Transformer, Unseen,
-    apply::Mistakes,
+    Classifier, Coefficient, Details, Error, Formula, Iteration, Note, NoteKind, Result, Unseen,
+    apply::{CountMistakes, Predictors},
     design::{Design, Learned},
     distribution,
     double::Double,
     kernel, limits,
     models::{
-        Estimate, iterated,
+        Estimate, Uncertainty, iterated,
         logistic::{Fitted, Logistic},
         ols, ridge,
     },
     problem::Summed,
     solve::{Intercept, Linear, Products, Solution},
-    summary::{Kernel, Sums, solve_accurately},
+    summary::{Sums, solve_accurately},
     words,
 };
 
@@ -30,8 +30,7 @@ impl Job<'_> {
         let (options, control, intercept) = (self.options, self.control, Intercept::new(design.intercept, false));
         // The plain products tell the levels, the classes, the dependent columns, and which kernel the data needs.
         let (transformer, plain, solution, sums) = solve_accurately(&self.pass(self.source, design), |sums: Sums| {
-            let transformer =
-                Transformer::new(formula, options, learned, design, &sums.total.cells, limits::COEFFICIENTS)?;
+            let transformer = self.transformer(formula, learned, design, &sums.total.cells, limits::COEFFICIENTS)?;
             let plain = Products::new(design, &sums.total, &transformer.coding)?;
             let framed = plain.clone().framed(intercept);
             let solution = Solution::new(&framed, control)?;
@@ -49,14 +48,14 @@ impl Job<'_> {
         let scales = Summed::new(plain.clone(), sums.total.rows, intercept, options.standardize).scales;
         let reweighted = design.reweighted();
         let pass = self.pass(self.source, &reweighted);
-        let kernel = if plain.rounded.iter().any(|&rounded| rounded > 0.0) { Kernel::Fast } else { Kernel::Exact };
+
         let logistic = Logistic {
             pass: &pass,
             coding,
             plain: &plain,
             kept: &kept,
             precisions: ridge::precisions(&scales, penalty),
-            kernel,
+            kernel: sums.total.kernel(),
             most_passes: options.epochs,
             tolerance: options.tolerance,
         };
@@ -65,8 +64,11 @@ impl Job<'_> {
             centre(&mut fitted.functions);
         }
 
-        let (mistakes, ..) =
-            Mistakes::count(&self.pass(self.source, design), coding, &fitted.functions, Unseen::Empty)?;
+        let ((mistakes, _), _) = self.pass(self.source, design).reduce(&CountMistakes(Predictors::of(
+            coding,
+            &fitted.functions,
+            Unseen::Empty,
+        )))?;
         let parameters = ((classes - 1) * (kept.len() + usize::from(design.intercept))) as f64;
         let details = Classifier {
             cross_entropy: Some(mistakes.surprise / mistakes.weight),
@@ -94,7 +96,17 @@ impl Job<'_> {
             Some(columns) => Some(separation_note(columns.iter().map(|&column| &coding.names[column]))),
             None => iterated::note(iteration, false),
         });
+        let summary = fitted.information.filter(|_| fitted.converged && penalty == 0.0);
+        estimate.uncertainty = summary.as_ref().map(|_| Uncertainty {
+            noise: 1.0,
+            df: None,
+            intercept,
+            precisions: Vec::new(),
+            sandwich: None,
+        });
+        estimate.history.losses = fitted.losses;
         Ok(Trained {
+            summary,
             size: Size { rows: sums.total.rows, weight: plain.weight.0, folds: 0 },
             transformer,
             estimate,

@@ -1,30 +1,37 @@
 //! From a formula, data and options to a model: which passes are made, and which method gets their results.
 
+mod compare;
 mod data;
+mod groups;
 mod iterative;
 mod logistic;
 mod online;
 mod summed;
 mod tune;
+mod update;
 mod wide;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
+pub use compare::{Compared, Comparison, check_comparable, compare};
 pub use data::Data;
 use iterative::HeldOut;
+pub(crate) use iterative::NameFolds;
 pub use tune::{Point, Tuning, Vary, tune};
 
 use crate::{
     Control, Error, Folds, Formula, Method, Model, Note, NoteKind, Options, PredictOptions, Report, Result, Solver,
     Transformer, Validation,
+    coding::Coding,
     design::{Design, Holdout, Learned, Roles, Split, Tally},
     limits,
+    model::Solved,
     models::{Estimate, bare_coefficients, penalized},
     pass::Pass,
     problem::Problem,
     report::defined,
     source::{Source, Table},
-    summary::{Summary, Sums},
+    summary::{Cells, Summary, Sums},
     words,
 };
 
@@ -45,12 +52,9 @@ impl Model {
         control: Control<'_>,
     ) -> Result<Self> {
         formula.require_response()?;
-        let must_choose = options.penalties.is_some()
-            || matches!(options.method, Method::Ridge | Method::Lasso | Method::ElasticNet)
-                && options.penalty.is_none();
-        data.into()
-            .run(options, options.takes_passes(formula), must_choose, control, |job| Ok((job.fit(formula)?.model, ())))
-            .map(|(model, ())| model)
+        data.into().run(options, options.takes_passes(formula), options.chooses_penalty(), control, |job| {
+            job.finish(job.fit(formula)?.model)
+        })
     }
 }
 
@@ -75,6 +79,12 @@ struct Job<'a> {
     traces_penalty: bool,
     /// The side of a fold that its passes read, if not all rows.
     holdout: Option<Holdout<'a>>,
+    /// The rows that are scored at the end.
+    test: Option<&'a dyn Source>,
+    /// The model whose columns and knots are used, if the rows are a shard of a larger table.
+    like: Option<&'a Transformer>,
+    /// A design whose incomplete rows are dropped too.
+    beside: Option<&'a Design>,
 }
 
 struct Fitted {
@@ -108,24 +118,69 @@ impl<'a> Job<'a> {
             _ if must_choose => dealt(10),
             _ => Scheme::None,
         };
-        Self { source, scheme, options, control, traces_penalty: false, holdout: None }
+        Self {
+            source,
+            scheme,
+            options,
+            control,
+            traces_penalty: false,
+            holdout: None,
+            test: None,
+            like: None,
+            beside: None,
+        }
     }
 
     fn bind(&self, formula: &Formula) -> Result<(Learned, Design)> {
+        if let Some(like) = self.like {
+            return Ok((like.learned.clone(), like.rebind(self.options, self.source.schema())?));
+        }
         let learned = Learned::from_data(formula, self.source, self.options, self.control)?;
         let design = Design::bind(formula, self.source.schema(), self.options, &learned, Roles::ALL)?;
-        Ok((learned, design))
+        Ok((learned, self.beside.into_iter().fold(design, Design::requiring)))
+    }
+
+    fn transformer(
+        &self,
+        formula: &Formula,
+        learned: &Learned,
+        design: &Design,
+        cells: &[Cells],
+        limit: usize,
+    ) -> Result<Transformer> {
+        let transformer = Transformer::new(formula, self.options, learned, design, cells, limit)?;
+        // A shard may lack the reference level. A classifier is never one.
+        if self.like.is_none() || self.options.method.classifies() {
+            transformer.coding.check(design)?;
+        }
+        Ok(transformer)
+    }
+
+    /// Takes the passes that only the chosen model needs.
+    fn finish(&self, mut model: Model) -> Result<Model> {
+        if self.options.is_robust() && model.fits.values().any(|fit| !fit.functions.is_empty()) {
+            model.make_robust(&self.pass(self.source, &model.transformer.design.clone()))?;
+        }
+        self.test.map(|rows| model.test(rows, self.control)).transpose()?;
+        Ok(model)
     }
 
     fn fit(&self, formula: &Formula) -> Result<Fitted> {
         let (learned, design) = self.bind(formula)?;
+        if design.is_grouped() {
+            return self.fit_groups(formula, &learned, &design);
+        }
         if self.options.goes_by_rows() {
             return self.fit_iterative(formula, &learned, &design);
         }
         let columns = design.dense.len();
         let is_wide = columns > limits::COEFFICIENTS
             || columns > ALWAYS_SUMMED && self.source.expected_rows().is_some_and(|rows| rows < columns as u64);
-        if is_wide && self.options.method != Method::Ols && self.options.solver == Solver::Exact {
+        if is_wide
+            && self.source.cluster().is_none()
+            && self.options.method != Method::Ols
+            && self.options.solver == Solver::Exact
+        {
             return self.fit_wide(formula, &learned, &design);
         }
         self.summarize(formula, &learned, &design, |sums, apart| self.fit_sums(formula, &learned, &design, sums, apart))
@@ -187,10 +242,11 @@ impl<'a> Job<'a> {
     fn penalize(
         &self,
         problem: &dyn Problem,
-        transformer: &Transformer,
+        design: &Design,
+        coding: &Coding,
         leave_one_out: impl Fn(&[f64]) -> Result<Vec<f64>>,
     ) -> Result<Outcome> {
-        let (coding, has_intercept, options) = (&transformer.coding, transformer.design.intercept, self.options);
+        let (has_intercept, options) = (design.intercept, self.options);
         let curve = penalized::search(problem, options, |lambdas| self.errors(problem, lambdas, &leave_one_out))?;
         let best = penalized::best(curve.iter().map(|&(_, error)| error)).or((curve.len() == 1).then_some(0));
         let best =
@@ -210,21 +266,59 @@ impl<'a> Job<'a> {
                 });
             })?;
         }
-        Ok(Outcome { estimate, held_out: HeldOut::rmse(curve[best].1), points })
+        let held_out = HeldOut::rmse(curve[best].1);
+        estimate.history.search = curve;
+        Ok(Outcome { estimate, held_out, points })
     }
 
+    /// The model of a fit without groups.
     fn assemble(
         &self,
         transformer: Transformer,
         summary: Option<Summary>,
         tally: Tally,
         size: Size,
-        outcome: Outcome,
+        mut outcome: Outcome,
         more_notes: Vec<Note>,
     ) -> Fitted {
-        let (Outcome { estimate, held_out, points }, design) = (outcome, &transformer.design);
-        let errors = [estimate.error(self.options.metric(), size.weight), defined(held_out.by(self.options.metric()))];
+        let errors = [
+            outcome.estimate.error(self.options.metric(), size.weight),
+            defined(outcome.held_out.by(self.options.metric())),
+        ];
+        let (history, points) = (std::mem::take(&mut outcome.estimate.history), std::mem::take(&mut outcome.points));
+        let (solved, mut report) =
+            self.conclude(&transformer.formula, Arc::clone(&transformer.coding), summary, size, outcome);
+        report.notes.splice(..0, self.data_notes(&transformer, &tally).chain(more_notes));
+        report.rows_dropped = tally.incomplete;
+        let fits = [(Vec::new(), solved)].into_iter().collect();
+        Fitted { model: Model { transformer, tally, fits, history, report }, errors, points }
+    }
+
+    fn data_notes(
+        &self,
+        Transformer { design, coding, .. }: &Transformer,
+        tally: &Tally,
+    ) -> impl Iterator<Item = Note> + use<> {
+        self.source
+            .notes()
+            .into_iter()
+            .chain(design.conversion_notes())
+            .chain(tally.notes(design))
+            .chain(coding.notes(design))
+    }
+
+    /// One fit and its report, without what is known only of the data as a whole.
+    fn conclude(
+        &self,
+        formula: &Formula,
+        coding: Arc<Coding>,
+        summary: Option<Summary>,
+        size: Size,
+        outcome: Outcome,
+    ) -> (Solved, Report) {
+        let Outcome { mut estimate, held_out, .. } = outcome;
         let scheme = match self.scheme {
+            _ if estimate.functions.is_empty() => None,
             Scheme::None => None,
             Scheme::Folds(Split::Dealt { .. }) => Some(format!("{} folds", size.folds)),
             Scheme::Folds(Split::Column) => {
@@ -233,31 +327,24 @@ impl<'a> Job<'a> {
             Scheme::LeaveOneOut => Some("leave-one-out".into()),
             Scheme::Apart(rows) => Some(rows.name()),
         };
-        let mut notes: Vec<Note> = self
-            .source
-            .notes()
-            .into_iter()
-            .chain(design.conversion_notes())
-            .chain(tally.notes(design))
-            .chain(transformer.coding.notes(design))
-            .collect();
-        notes.extend(more_notes.into_iter().chain(estimate.notes));
         if matches!(self.scheme, Scheme::LeaveOneOut) && !held_out.rmse.is_finite() {
             let message = "Some row has leverage 1: the other rows say nothing about it, as when it alone has a level. So there is no leave-one-out error; use a number of folds.";
-            notes.push(Note::new(NoteKind::Leverage, message));
+            estimate.notes.push(Note::new(NoteKind::Leverage, message));
         }
         let report = Report {
             method: self.options.method,
             solver: self.options.solver,
             iteration: estimate.iteration,
-            formula: transformer.formula.to_string(),
+            formula: formula.to_string(),
             rows: size.rows,
-            rows_dropped: tally.incomplete,
+            rows_dropped: 0,
             confidence: self.options.level(),
             coefficients: estimate.coefficients,
             rss: estimate.rss,
             r_squared: estimate.r_squared,
             details: estimate.details,
+            robust: None,
+            anova: estimate.anova,
             validation: scheme.map(|scheme| Validation {
                 scheme,
                 rmse: defined(held_out.rmse),
@@ -265,23 +352,21 @@ impl<'a> Job<'a> {
                 cross_entropy: defined(held_out.cross_entropy),
             }),
             test: None,
-            notes,
+            notes: estimate.notes,
+            by: Vec::new(),
+            groups: Vec::new(),
         };
-        let spread = estimate.spread.map_or_else(OnceLock::new, OnceLock::from);
-        Fitted {
-            model: Model {
-                transformer,
-                summary,
-                tally,
-                functions: estimate.functions,
-                history: estimate.history,
-                uncertainty: estimate.uncertainty,
-                spread,
-                report,
-            },
-            errors,
-            points,
-        }
+        // Thousands of groups would hold theirs for intervals that few ask for.
+        let spread = estimate.spread.filter(|_| self.options.by.is_empty() || self.options.is_robust());
+        let spread = spread.map(Box::new).map_or_else(OnceLock::new, OnceLock::from);
+        let Estimate { functions, uncertainty, progress, .. } = estimate;
+        (Solved { coding, summary, functions, uncertainty, spread, progress }, report)
+    }
+}
+
+impl From<Estimate> for Outcome {
+    fn from(estimate: Estimate) -> Self {
+        Self { estimate, held_out: HeldOut::rmse(f64::NAN), points: Vec::new() }
     }
 }
 
@@ -293,6 +378,10 @@ struct Size {
 }
 
 impl Size {
+    fn of_summary(summary: &Summary) -> Self {
+        Self { rows: summary.rows, weight: summary.weight().0, folds: 0 }
+    }
+
     fn of(problem: &dyn Problem) -> Self {
         Self { rows: problem.rows(), weight: problem.weight(), folds: problem.folds() }
     }
@@ -312,12 +401,12 @@ impl Model {
     pub(crate) fn of_summary(
         formula: &Formula,
         design: &Design,
-        mut sums: Sums,
+        sums: Sums,
         options: &Options,
         control: Control<'_>,
     ) -> Result<Self> {
         let nothing = Table::new();
-        sums.total.rounded.fill(0.0);
+        let sums = Sums { total: sums.total.trusted(), ..sums };
         let fitted = Job::new(&nothing, None, options, false, control).fit_sums(
             formula,
             &Learned::default(),

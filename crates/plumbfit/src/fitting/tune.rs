@@ -4,12 +4,11 @@
 
 use std::{ops::RangeInclusive, str::FromStr};
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::{Data, Fitted, Job, summed::Apart};
 use crate::{
-    Coefficient, Control, Details, Error, ErrorKind, Formula, Method, Metric, Model, Note, NoteKind, Options, Result,
-    Score,
+    Coefficient, Control, Error, ErrorKind, Formula, Method, Metric, Model, Note, NoteKind, Options, Result, Score,
     basis::Bases,
     design::{Design, Roles},
     limits,
@@ -54,7 +53,7 @@ impl FromStr for Vary {
 }
 
 /// One candidate. Both errors are `None` if it cannot be fitted.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Point {
     /// The size or the penalty.
     #[serde(serialize_with = "whole_if_it_is")]
@@ -68,7 +67,7 @@ pub struct Point {
 }
 
 /// The result of [`tune`]. It serialises to the JSON that `--json` prints.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Tuning {
     /// The formula, as it was given.
     pub formula: String,
@@ -101,6 +100,9 @@ fn whole_if_it_is<S: Serializer>(value: &f64, serializer: S) -> Result<S::Ok, S:
 impl Vary {
     /// Each value with its formula, or why it has none. It fails on a mistake that shows without any data.
     pub fn candidates(&self, formula: &str, options: &Options, bases: &Bases) -> Result<Vec<(i64, Result<Formula>)>> {
+        if !options.by.is_empty() {
+            return Err(Error::usage("--by goes with `fit`, where each group can choose its own penalty"));
+        }
         let parse = |text: &str| {
             Formula::parse_with(text, bases).and_then(|formula| formula.require_response().map(|()| formula))
         };
@@ -150,19 +152,17 @@ pub fn tune<'a>(
         options.penalties.get_or_insert_with(|| (-3..=3).map(|decade| 10_f64.powi(decade)).collect());
     }
     let options = &options;
-    let (model, (points, best, mut notes)) =
-        data.into().run(options, true, true, control, |job| match (vary, &candidates[..]) {
+    let (model, (points, best, mut notes)) = data.into().run(options, true, true, control, |job| {
+        let (model, search) = match (vary, &candidates[..]) {
             (Vary::Penalty, [(_, Ok(formula))]) => {
                 let Fitted { model, points, .. } = Job { traces_penalty: true, ..job }.fit(formula)?;
-                let best = match &model.report.details {
-                    Details::Penalized(chosen) => chosen.penalty,
-                    Details::Classifier(chosen) => chosen.penalty.unwrap_or(0.0),
-                    _ => unreachable!("the method has a penalty"),
-                };
-                Ok((model, (points, best, Vec::new())))
+                let best = model.report.penalty().unwrap_or(0.0);
+                (model, (points, best, Vec::new()))
             }
-            _ => choose(&candidates, job.fit_each(&candidates)?),
-        })?;
+            _ => choose(&candidates, job.fit_each(&candidates)?)?,
+        };
+        Ok((job.finish(model)?, search))
+    })?;
     notes.splice(..0, model.report.notes.iter().cloned());
     let varied = if let Vary::Size(name, _) = vary { name.clone() } else { "penalty".into() };
     let validated_by = model.report.validation.as_ref().map(|validation| validation.scheme.clone()).unwrap_or_default();
@@ -238,14 +238,14 @@ impl Job<'_> {
     }
 
     /// All `formulas` from one pass, unless their columns are too many for that.
-    fn fit_together(&self, formulas: &[Formula]) -> Result<Option<Vec<Result<Fitted>>>> {
+    pub(super) fn fit_together(&self, formulas: &[Formula]) -> Result<Option<Vec<Result<Fitted>>>> {
         if self.options.goes_by_rows() {
             return Ok(None);
         }
-        let union = Formula::union(formulas)?;
+        let union = Formula::union(formulas, true)?;
         let Ok((learned, all)) = tolerate(self.bind(&union))? else { return Ok(None) };
         let bind = |formula| Design::bind(formula, self.source.schema(), self.options, &learned, Roles::ALL);
-        let designs = formulas.iter().map(bind).collect::<Result<Vec<_>>>()?;
+        let Ok(designs) = formulas.iter().map(bind).collect::<Result<Vec<_>>>() else { return Ok(None) };
         // Where the candidates nest, as degrees do, the last has the columns of all.
         let embed = |whole: &Design| designs.iter().map(|part| Embedding::new(part, whole)).collect::<Option<Vec<_>>>();
         let (last, largest) = (formulas.len() - 1, &designs[formulas.len() - 1]);

@@ -2,7 +2,7 @@
 
 use super::{Fitted, HeldOut, Job, Outcome, Size};
 use crate::{
-    Formula, Method, Result, Transformer,
+    Formula, Method, Result,
     design::{Design, Learned},
     limits,
     models::bayes,
@@ -14,7 +14,7 @@ impl Job<'_> {
         let (options, control) = (self.options, self.control);
         let (mut rows, tally) = Collected::read(&self.pass(self.source, design).split(self.split()))?;
         self.check_folds(rows.folds.len(), rows.count)?;
-        let transformer = Transformer::new(formula, options, learned, design, &rows.cells, limits::TERMS)?;
+        let transformer = self.transformer(formula, learned, design, &rows.cells, limits::TERMS)?;
         let mut notes = Vec::new();
         if let Some(apart) =
             self.read_apart(formula, learned, design, |source, design| Collected::read(&self.pass(source, design)))?
@@ -34,7 +34,7 @@ impl Job<'_> {
                 points: Vec::new(),
             }
         } else {
-            self.penalize(&problem, &transformer, leave_one_out)?
+            self.penalize(&problem, design, &transformer.coding, leave_one_out)?
         };
         Ok(self.assemble(transformer, None, tally, Size::of(&problem), outcome, notes))
     }

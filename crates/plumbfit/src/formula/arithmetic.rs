@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::Span;
 use crate::basis::{Arguments, Basis, Needs};
 
@@ -25,7 +27,7 @@ pub struct Call {
     pub span: Span,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Operator {
     Add,
     Subtract,
@@ -61,7 +63,7 @@ impl Operator {
 }
 
 /// A function of one number.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Function(usize);
 
 type Definition = (&'static str, fn(f64) -> f64);
@@ -85,6 +87,10 @@ impl Function {
 
     pub fn named(name: &str) -> Option<Self> {
         Self::names().position(|known| known == name).map(Self)
+    }
+
+    pub fn name(self) -> &'static str {
+        FUNCTIONS[self.0].0
     }
 
     pub fn implementation(self) -> fn(f64) -> f64 {

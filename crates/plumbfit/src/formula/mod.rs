@@ -105,7 +105,7 @@ impl Formula {
     }
 
     /// A formula with the terms of all `formulas`, which have the response of the first.
-    pub(crate) fn union(formulas: &[Self]) -> Result<Self> {
+    pub(crate) fn union(formulas: &[Self], intercept: bool) -> Result<Self> {
         let sides = |formula: &'_ Self| -> Result<(String, String)> {
             let (_, tilde) = token::split(&formula.text)?
                 .into_iter()
@@ -114,7 +114,15 @@ impl Formula {
             Ok((formula.text[..tilde.start].to_owned(), format!("({})", &formula.text[tilde.end..])))
         };
         let (responses, terms): (Vec<String>, Vec<String>) = formulas.iter().map(sides).collect::<Result<_>>()?;
-        Self::parse_with(&format!("{}~{}", responses[0], terms.join("+")), &formulas[0].bases)
+        Self::parse_with(&format!("{}~{}+{}", responses[0], terms.join("+"), u8::from(intercept)), &formulas[0].bases)
+    }
+
+    /// Whether its response is the same arithmetic as that of `other`, however it is spelled.
+    pub(crate) fn has_response_of(&self, other: &Self) -> bool {
+        let key = |formula: &Self| {
+            formula.response.as_ref().map(|response| response.value.key(&mut |name, _| Ok::<_, ()>(name.to_owned())))
+        };
+        key(self) == key(other)
     }
 
     /// The name of the response, unless the formula begins with `~`.

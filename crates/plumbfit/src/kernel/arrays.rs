@@ -78,42 +78,46 @@ kernel! {
 kernel! {
     /// The least and the greatest value, or `None` if any is infinite or NaN.
     pub fn finite_range(simd: S, values: &[f64]) -> Option<[f64; 2]> {
-        range_of(simd, values)
+        extent_of(simd, values).map(|extent| extent.range)
     }
 }
 
+/// The least and the greatest of some values, and their sum.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    pub range: [f64; 2],
+    pub sum: f64,
+}
+
 kernel! {
-    /// Puts the range of each column in `ranges`, unless it returns false for a value that is not finite.
-    pub fn finite_ranges(simd: S, ranges: &mut Vec<[f64; 2]>, columns: &Columns, rows: usize) -> bool {
-        ranges.clear();
+    /// Puts that of each column in `extents`, unless it returns false for a value that is not finite.
+    pub fn finite_extents(simd: S, extents: &mut Vec<Extent>, columns: &Columns, rows: usize) -> bool {
+        extents.clear();
         for column in 0..columns.count() {
-            let Some(range) = range_of(simd, columns.column(column, rows)) else { return false };
-            ranges.push(range);
+            let Some(extent) = extent_of(simd, columns.column(column, rows)) else { return false };
+            extents.push(extent);
         }
         true
     }
 }
 
 #[inline(always)]
-fn range_of<S: Isa>(simd: S, values: &[f64]) -> Option<[f64; 2]> {
-    let zero = Lanes::splat(simd, 0.0);
+fn extent_of<S: Isa>(simd: S, values: &[f64]) -> Option<Extent> {
     let (mut least, mut greatest) = (simd.splat_f64s(f64::MAX), simd.splat_f64s(f64::MIN));
-    // Zero times a number is zero, and times anything else is NaN.
-    let mut poison = zero;
+    let mut sums = Lanes::splat(simd, 0.0);
     let mut pairs = values.chunks_exact(2 * S::F64_LANES);
     for pair in &mut pairs {
         let (a, b) = (Place::whole(simd, 0).read(pair), Place::whole(simd, S::F64_LANES).read(pair));
         least = simd.min_f64s(least, simd.min_f64s(a.1, b.1));
         greatest = simd.max_f64s(greatest, simd.max_f64s(a.1, b.1));
-        poison = (a * zero).mul_add(b, poison);
+        sums = sums + (a + b);
     }
-    let (mut range, mut finite) =
-        ([simd.reduce_min_f64s(least), simd.reduce_max_f64s(greatest)], poison.total() == 0.0);
+    let (mut range, mut sum) = ([simd.reduce_min_f64s(least), simd.reduce_max_f64s(greatest)], sums.total());
     for &value in pairs.remainder() {
-        range = [range[0].min(value), range[1].max(value)];
-        finite &= value.is_finite();
+        (range, sum) = ([range[0].min(value), range[1].max(value)], sum + value);
     }
-    finite.then_some(range)
+    // Only an overflow makes the sum of finite values infinite.
+    (sum.is_finite() || values.iter().all(|value| value.is_finite())).then_some(Extent { range, sum })
 }
 
 kernel! {

@@ -187,12 +187,11 @@ pub fn from_sums(
         df: defined(df),
         intercept: problem.intercept,
         precisions: shrinkage.precisions.clone(),
+        sandwich: None,
     };
     let spread = Spread::new(&products, &solution.kept, solution.root, &uncertainty);
-    let variances = [spread.intercept_variance()]
-        .into_iter()
-        .chain((0..coding.names.len()).map(|column| if is_pinned(column) { 0.0 } else { spread.variance(column) }))
-        .collect();
+    let mut variances = spread.variances();
+    (0..coding.names.len()).filter(|&column| is_pinned(column)).for_each(|column| variances[column + 1] = 0.0);
     let posterior = Posterior {
         peak: Peak { log_evidence: peak.log_evidence + constant, ..peak },
         linear: products.linear(0, slopes),
@@ -275,9 +274,11 @@ fn report(
         uncertainty: None,
         spread: None,
         coefficients,
+        anova: Vec::new(),
         rss: Some(rss),
         iteration: None,
         history: Default::default(),
+        progress: None,
         r_squared: defined(1.0 - rss / problem.variation(None, 0, has_intercept)),
         details: Details::Bayes(details),
         notes,

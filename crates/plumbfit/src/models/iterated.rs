@@ -65,13 +65,12 @@ pub fn estimate(
             .flat_map(|linear| has_intercept.then_some(linear.intercept.0).into_iter().chain(linear.slopes.hi));
         (points.map(|(loss, _)| loss).sum(), weights.collect())
     };
+    let trace: Vec<(f64, Vec<f64>)> =
+        (0..runs.iter().map(|run| run.trace.len()).max().unwrap_or(0)).map(epoch).collect();
     Estimate {
         iteration: Some(iteration),
         notes: note(iteration, matches!(details, Details::Classifier(_))).into_iter().collect(),
-        history: History {
-            trace: (0..runs.iter().map(|run| run.trace.len()).max().unwrap_or(0)).map(epoch).collect(),
-            update_counts: Vec::new(),
-        },
+        history: History { losses: trace.iter().map(|&(loss, _)| loss).collect(), trace, ..History::default() },
         ..Estimate::new(coding, has_intercept, runs.iter().map(|run| linear(&run.function)).collect(), details)
     }
 }

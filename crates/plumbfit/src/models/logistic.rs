@@ -3,16 +3,18 @@
 //! Each Newton step is one pass. The Hessian's block for classes k and l is the columns'
 //! cross-products under the weights w·pₖ(δₖₗ − pₗ), which the summary's kernels add up.
 
+use std::borrow::Cow;
+
+use super::likelihood::{Derivatives, Differentiate};
 use crate::{
-    Result, Unseen,
-    apply::{Classes, Evaluator, winner},
+    Result,
+    apply::winner,
     coding::Coding,
-    design::Block,
-    double::{Double, Doubles, Slice, Symmetric},
+    double::{Double, Doubles, Symmetric},
     kernel,
-    pass::{Flow, Pass},
-    solve::{Intercept, Linear, Products, Solution},
-    summary::{Accumulator, Kernel, Scratch, Summary},
+    pass::Pass,
+    solve::{Linear, Products, Solution},
+    summary::{Kernel, Summary},
 };
 
 const MOST_PASSES: usize = 100;
@@ -54,17 +56,12 @@ pub struct Fitted {
     pub log_likelihood: f64,
     pub converged: bool,
     pub passes: usize,
+    /// The objective at each point that was kept.
+    pub losses: Vec<f64>,
+    /// Of two classes: the sums under the weights w·p(1 − p), whose inverse is the covariance.
+    pub information: Option<Summary>,
     /// The columns along which the likelihood rises without end, if it does.
     pub separating: Option<Vec<usize>>,
-}
-
-/// What one pass adds up.
-struct Sums {
-    loss: Double,
-    /// By class but the first: Σ w(y − p)·x for each column, then for the ones.
-    gradients: Vec<Doubles>,
-    /// For each pair of those classes, in the order of a lower triangle.
-    hessians: Vec<Summary>,
 }
 
 impl Logistic<'_> {
@@ -99,114 +96,6 @@ impl Logistic<'_> {
         (0..self.count()).map(function).collect()
     }
 
-    fn sum(&self, functions: &[Linear]) -> Result<Sums> {
-        let (design, pairs) = (self.pass.design, Symmetric::start(self.count()));
-        let empty = |hessians| Sums {
-            loss: Double::ZERO,
-            gradients: vec![Doubles::zeros(self.plain.size + 1); self.count()],
-            hessians,
-        };
-        let mut total = empty(vec![Summary::empty(design); pairs]);
-        self.pass.run(
-            || Scratch::new(design, self.kernel, self.pass.request.block_rows),
-            |scratch, blocks| {
-                let (mut evaluator, mut classes, mut part) =
-                    (Evaluator::new(self.coding, Unseen::Empty), Classes::default(), empty(Vec::new()));
-                let mut accumulators: Vec<Accumulator> =
-                    (0..pairs).map(|_| Accumulator::new(design, self.kernel)).collect();
-                while let Some(block) = blocks.next()? {
-                    evaluator.see(block);
-                    let weights = block.weights().unwrap_or_default().to_vec();
-                    let chances =
-                        self.add_gradients(&mut part, block, &mut evaluator, classes.of(block, self.coding), functions);
-                    for ((k, l), accumulator) in
-                        (0..self.count()).flat_map(|k| (0..=k).map(move |l| (k, l))).zip(&mut accumulators)
-                    {
-                        // The floor keeps a certain row's weight from underflowing.
-                        let curvature = |chances: &[f64]| {
-                            (chances[k + 1]
-                                * if k == l {
-                                    (0..chances.len()).filter(|&other| other != k + 1).map(|other| chances[other]).sum()
-                                } else {
-                                    chances[l + 1]
-                                })
-                            .max(1e-30)
-                        };
-                        block.reweigh(
-                            chances
-                                .chunks(self.count() + 1)
-                                .zip(&weights)
-                                .map(|(chances, weight)| weight * curvature(chances)),
-                        );
-                        accumulator.add(block, scratch)?;
-                    }
-                }
-                Ok(Sums { hessians: accumulators.into_iter().map(Accumulator::finish).collect(), ..part })
-            },
-            |part| {
-                total.loss += part.loss;
-                total
-                    .gradients
-                    .iter_mut()
-                    .zip(&part.gradients)
-                    .for_each(|(total, part)| kernel::add_scaled(total.all_mut(), Double::ONE, part.all()));
-                total
-                    .hessians
-                    .iter_mut()
-                    .zip(part.hessians)
-                    .try_for_each(|(total, part)| total.merge(design, part))
-                    .map(|()| Flow::Continue)
-            },
-        )?;
-        Ok(total)
-    }
-
-    /// Adds a block's loss and gradients, and returns its probabilities row by row.
-    fn add_gradients(
-        &self,
-        sums: &mut Sums,
-        block: &Block<'_>,
-        evaluator: &mut Evaluator<'_>,
-        classes: &[u32],
-        functions: &[Linear],
-    ) -> Vec<f64> {
-        let (weights, stride, zeros) = (block.weights().unwrap_or_default(), self.count() + 1, vec![0.0; block.rows]);
-        let mut chances = evaluator.scores(block, functions, stride);
-        let losses = chances
-            .chunks_mut(stride)
-            .zip(classes)
-            .zip(weights)
-            .map(|((scores, &class), weight)| weight * probabilities(scores, class as usize));
-        sums.loss += Double::from(losses.sum::<f64>());
-        for (class, gradient) in (1..).zip(&mut sums.gradients) {
-            // For the row's own class, 1 − p is the sum of the others, which keeps its digits as p nears 1.
-            let surprise = |chances: &[f64], own: usize| {
-                if own == class {
-                    (0..stride).filter(|&other| other != own).map(|other| chances[other]).sum()
-                } else {
-                    -chances[class]
-                }
-            };
-            let residuals: Vec<f64> = chances
-                .chunks(stride)
-                .zip(classes)
-                .zip(weights)
-                .map(|((chances, &own), weight)| weight * surprise(chances, own as usize))
-                .collect();
-            let mut add = |column: usize, value: Double| gradient.set(column, gradient.get(column) + value);
-            let wide = Slice { hi: &residuals, lo: &zeros };
-            block
-                .design
-                .dense
-                .iter()
-                .zip(&self.coding.dense)
-                .for_each(|(numeric, &column)| add(column, kernel::dot(wide, block.value(numeric.value))));
-            evaluator.for_each_sparse(block, |row, column, value| add(column, value * Double::from(residuals[row])));
-            add(self.plain.size, kernel::sum(wide));
-        }
-        chances
-    }
-
     /// The penalty's second derivative in two classes' slopes of one column. With more than two
     /// classes it applies to each one's departure from their mean, so that none is a reference.
     fn stiffness(&self, column: usize, is_same_class: bool) -> f64 {
@@ -215,7 +104,7 @@ impl Logistic<'_> {
     }
 
     /// Newton's equations at `point`, and the objective there.
-    fn equations(&self, sums: &Sums, point: &Doubles) -> Result<(Products, f64)> {
+    fn equations(&self, sums: &Derivatives, point: &Doubles) -> Result<(Products, f64)> {
         let (width, size, ones) = (self.width(), self.width() * self.count(), self.plain.size);
         let columns: Vec<usize> = self.kept.iter().copied().chain(self.has_intercept().then_some(ones)).collect();
         let (mut gram, mut objective) = (Symmetric::zeros(size + 1), sums.loss.0);
@@ -231,9 +120,7 @@ impl Logistic<'_> {
             }
         }
         for ((k, l), summary) in (0..self.count()).flat_map(|k| (0..=k).map(move |l| (k, l))).zip(&sums.hessians) {
-            let mut block = Products::new(self.pass.design, summary, self.coding)?;
-            (0..ones).for_each(|column| block.means.set(column, block.means.get(column) - self.centre(column)));
-            let block = block.framed(Intercept::Column);
+            let block = Products::new(self.pass.design, summary, self.coding)?.about(|column| self.centre(column));
             for ((i, &row), (j, &column)) in
                 columns.iter().enumerate().flat_map(|row| std::iter::repeat(row).zip(columns.iter().enumerate()))
             {
@@ -241,7 +128,7 @@ impl Logistic<'_> {
                 gram.set(
                     k * width + i,
                     l * width + j,
-                    penalty + if k == l { block.gram.get(row, column) } else { -block.gram.get(row, column) },
+                    penalty + if k == l { block.get(row, column) } else { -block.get(row, column) },
                 );
             }
         }
@@ -251,11 +138,16 @@ impl Logistic<'_> {
     pub fn fit(&self) -> Result<Fitted> {
         let (mut point, mut step) =
             (Doubles::zeros(self.width() * self.count()), Doubles::zeros(self.width() * self.count()));
-        let (mut least, mut last_gain, mut passes) = (f64::INFINITY, f64::INFINITY, 0);
+        let (mut least, mut last_gain, mut passes, mut losses) = (f64::INFINITY, f64::INFINITY, 0, Vec::new());
         // Gains are in units of the log-likelihood, which grows with the size of the weights.
         let unit = self.plain.weight.0.min(1.0);
         loop {
-            let sums = self.sum(&self.functions(&point))?;
+            let at_point = Differentiate {
+                coding: Cow::Borrowed(self.coding),
+                functions: self.functions(&point),
+                kernel: self.kernel,
+            };
+            let (sums, _) = self.pass.reduce(&at_point)?;
             let (equations, objective) = self.equations(&sums, &point)?;
             passes += 1;
             let is_last = passes >= self.most_passes.unwrap_or(MOST_PASSES);
@@ -264,6 +156,7 @@ impl Logistic<'_> {
                 kernel::add_scaled(point.all_mut(), -Double::ONE, step.all());
                 continue;
             }
+            losses.push(objective);
             let solution = Solution::new(&equations, self.pass.control)?;
             step = solution.slopes(&equations, 0);
             let gain = kernel::dot(step.all(), equations.gram.row(equations.size).first(equations.size)).0;
@@ -284,6 +177,8 @@ impl Logistic<'_> {
                     log_likelihood: -sums.loss.0,
                     converged,
                     passes,
+                    losses,
+                    information: sums.hessians.into_iter().next().filter(|_| self.count() == 1),
                     separating,
                 });
             }

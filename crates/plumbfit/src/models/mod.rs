@@ -5,17 +5,19 @@ pub(crate) mod descent;
 mod evidence;
 pub(crate) mod iterated;
 pub(crate) mod lasso;
+pub(crate) mod likelihood;
 pub(crate) mod logistic;
 pub(crate) mod ols;
 pub(crate) mod penalized;
 pub(crate) mod ridge;
 mod spread;
 
-pub(crate) use spread::{Spread, Uncertainty};
+pub(crate) use spread::{Sandwich, Spread, Uncertainty};
 
 use crate::{
-    Iteration, Metric, Note,
+    Iteration, Metric, Note, NoteKind, TermTest,
     coding::Coding,
+    online::Progress,
     report::{Coefficient, Details, defined},
     solve::Linear,
 };
@@ -29,19 +31,25 @@ pub(crate) struct Estimate {
     /// It follows from `uncertainty` and the summary, but the method has it at hand.
     pub spread: Option<Spread>,
     pub coefficients: Vec<Coefficient>,
+    pub anova: Vec<TermTest>,
     pub rss: Option<f64>,
     pub r_squared: Option<f64>,
     pub details: Details,
     pub iteration: Option<Iteration>,
     pub history: History,
+    pub progress: Option<Box<Progress>>,
     pub notes: Vec<Note>,
 }
 
-/// What an iteration was asked to keep. It is not saved.
+/// What a fit went through. It is not saved.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct History {
     /// After each epoch: the loss and the coefficients.
     pub trace: Vec<(f64, Vec<f64>)>,
+    /// The loss after each epoch or Newton step, if that is known.
+    pub losses: Vec<f64>,
+    /// Each penalty that was tried, with its validation error.
+    pub search: Vec<(f64, f64)>,
     /// By function, then row.
     pub update_counts: Vec<Vec<u32>>,
 }
@@ -58,8 +66,31 @@ impl Estimate {
                 .map(move |bare| Coefficient { class: class.map(|(class, _)| class.clone()), ..bare })
         };
         let coefficients = functions.iter().enumerate().flat_map(of_function).collect();
-        let (uncertainty, spread, rss, r_squared, iteration, history, notes) = Default::default();
-        Self { functions, uncertainty, spread, coefficients, rss, r_squared, details, iteration, history, notes }
+        let (uncertainty, spread, anova, rss, r_squared, iteration, history, progress, notes) = Default::default();
+        Self {
+            functions,
+            uncertainty,
+            spread,
+            coefficients,
+            anova,
+            rss,
+            r_squared,
+            details,
+            iteration,
+            history,
+            progress,
+            notes,
+        }
+    }
+
+    /// In place of a fit that cannot be made, for this `reason`.
+    pub fn unfitted(coding: &Coding, has_intercept: bool, reason: &str) -> Self {
+        let nothing = Linear { intercept: f64::NAN.into(), slopes: vec![f64::NAN; coding.names.len()].into() };
+        Self {
+            coefficients: bare_coefficients(coding, has_intercept, &nothing),
+            notes: vec![Note::new(NoteKind::Unfitted, format!("No fit: {}.", reason.trim_end_matches('.')))],
+            ..Self::new(coding, has_intercept, Vec::new(), Details::Plain {})
+        }
     }
 
     /// On the training rows, whose total weight is `weight`.

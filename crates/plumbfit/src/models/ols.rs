@@ -10,6 +10,7 @@ use crate::{
     coding::Coding,
     design::Design,
     distribution,
+    inference::anova,
     report::{Coefficient, Details, LeastSquares, defined},
     solve::{Products, Solution},
     summary::Summary,
@@ -42,19 +43,29 @@ pub fn estimate(
     let intercept_moved =
         (intercept - products.linear(0, solution.slopes(products, 0)).intercept).0.abs() > 1e-12 * intercept.0.abs();
     let r_squared = defined(explained_share(products, &solution));
-    let uncertainty =
-        Uncertainty { noise: rss / df, df: Some(df), intercept: products.intercept, precisions: Vec::new() };
+    let uncertainty = Uncertainty {
+        noise: rss / df,
+        df: Some(df),
+        intercept: products.intercept,
+        precisions: Vec::new(),
+        sandwich: None,
+    };
+    let anova =
+        options.anova.map(|kind| anova::table(kind, design, coding, products, &solution, df, control)).transpose()?;
     let spread = Spread::new(products, &solution.kept, solution.root, &uncertainty);
 
-    let critical = distribution::t_critical(options.level(), df);
+    let (critical, variances) = (spread.critical(options.level()), spread.variances());
     let row =
         |name: &str, estimate: f64, variance: f64| Coefficient::tested(name, estimate, variance.sqrt(), df, critical);
-    let first = design.intercept.then(|| {
-        row(Coefficient::INTERCEPT, intercept.0, if intercept_moved { f64::NAN } else { spread.intercept_variance() })
-    });
+    let first = design
+        .intercept
+        .then(|| row(Coefficient::INTERCEPT, intercept.0, if intercept_moved { f64::NAN } else { variances[0] }));
     let rest = coding.names.iter().enumerate().map(|(column, name)| {
         let estimate = if shortest || spread.ranks[column].is_some() { slopes.hi[column] } else { f64::NAN };
-        row(name, estimate, if arbitrary.binary_search(&column).is_ok() { f64::NAN } else { spread.variance(column) })
+        let is_arbitrary = arbitrary.binary_search(&column).is_ok();
+        let rank = spread.ranks[column].filter(|_| design.intercept && !is_arbitrary);
+        let vif = rank.map(|rank| (spread.root.variances[rank] * products.square(column)).max(1.0));
+        Coefficient { vif, ..row(name, estimate, if is_arbitrary { f64::NAN } else { variances[column + 1] }) }
     });
     let coefficients = first.into_iter().chain(rest).collect();
     let (uncertainty, spread) = (df > 0.0).then_some((uncertainty, spread)).unzip();
@@ -63,9 +74,11 @@ pub fn estimate(
         uncertainty,
         spread,
         coefficients,
+        anova: anova.unwrap_or_default(),
         rss: Some(rss),
         iteration: None,
         history: Default::default(),
+        progress: None,
         r_squared,
         details: Details::LeastSquares(statistics),
         notes,
@@ -158,6 +171,7 @@ impl Coefficient {
         let statistic = defined(estimate / std_error);
         Self {
             class: None,
+            vif: None,
             name: name.to_owned(),
             estimate: defined(estimate),
             std_error: defined(std_error),

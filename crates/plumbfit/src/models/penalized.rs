@@ -60,12 +60,27 @@ impl Grid {
     }
 }
 
+fn falling(mut penalties: Vec<f64>) -> Vec<f64> {
+    penalties.sort_by(|a, b| b.total_cmp(a));
+    penalties.dedup();
+    penalties
+}
+
+/// The user's own penalties, from the greatest down.
+pub fn given(options: &Options) -> Option<Vec<f64>> {
+    options.penalties.clone().or(options.penalty.map(|penalty| vec![penalty])).map(falling)
+}
+
+/// The usual grid, with `own` among its penalties.
+pub fn around(problem: &dyn Problem, options: &Options, own: f64) -> Vec<f64> {
+    let grid = Grid::new(problem, rule(options));
+    falling([grid.penalties(grid.first.clone()), vec![own]].concat())
+}
+
 /// The validation `errors` of the given penalties, or of a grid that grows while its best is at an edge.
 pub fn search(problem: &dyn Problem, options: &Options, errors: impl Fn(&[f64]) -> Result<Vec<f64>>) -> Result<Curve> {
     let measured = |penalties: Vec<f64>| Ok(penalties.iter().copied().zip(errors(&penalties)?).collect::<Curve>());
-    if let Some(mut penalties) = options.penalties.clone().or(options.penalty.map(|penalty| vec![penalty])) {
-        penalties.sort_by(|a, b| b.total_cmp(a));
-        penalties.dedup();
+    if let Some(penalties) = given(options) {
         return measured(penalties);
     }
     let grid = Grid::new(problem, rule(options));

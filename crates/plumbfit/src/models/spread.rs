@@ -1,12 +1,12 @@
 //! How uncertain a fitted linear function is.
 
-use faer::Mat;
+use faer::{Col, Mat, Side};
 use rand::{Rng, SeedableRng, rngs::SmallRng};
 use rand_distr::{ChiSquared, StandardNormal};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Control, Result,
+    Control, Error, ErrorKind, Result, distribution,
     double::{Double, Doubles},
     kernel,
     solve::{Intercept, Products, Root, Solution},
@@ -22,10 +22,22 @@ pub struct Uncertainty {
     pub intercept: Intercept,
     /// What priors add to the diagonal of the products; empty for least squares.
     pub precisions: Vec<f64>,
+    /// If the standard errors are robust.
+    #[serde(default)]
+    pub sandwich: Option<Sandwich>,
+}
+
+/// With v = (R(x − means), √base), the fitted value at x has variance vᵀ·`matrix`·v. Classically that matrix is σ²I.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Sandwich {
+    #[serde(with = "crate::wire::matrix")]
+    pub matrix: Mat<f64>,
+    /// Of the t distribution; `None` for the normal.
+    pub df: Option<f64>,
 }
 
 /// At a row x, the fitted value has variance `noise · (base + ‖R(x − means)‖²)`.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Spread {
     pub root: Root,
     /// Each coded column's place in `root`, if it has one.
@@ -34,7 +46,9 @@ pub struct Spread {
     pub means: Doubles,
     pub base: f64,
     pub noise: f64,
+    /// Of the noise; infinite if it is known.
     pub df: f64,
+    pub sandwich: Option<Sandwich>,
     /// Whether R·x cancels so much that it needs double-double.
     pub is_delicate: bool,
 }
@@ -44,6 +58,9 @@ impl Uncertainty {
     pub fn spread(&self, products: Products, control: Control<'_>) -> Result<Spread> {
         let products = products.framed(self.intercept).penalized(&self.precisions, &[]);
         let Solution { kept, root, .. } = Solution::new(&products, control)?;
+        if self.sandwich.as_ref().is_some_and(|sandwich| sandwich.matrix.shape() != (kept.len() + 1, kept.len() + 1)) {
+            return Err(Error::new(ErrorKind::Model, "the model's robust errors do not match its sums. Fit it again."));
+        }
         Ok(Spread::new(&products, &kept, root, self))
     }
 }
@@ -66,52 +83,97 @@ impl Spread {
             noise: uncertainty.noise,
             df: uncertainty.df.unwrap_or(f64::INFINITY),
             is_delicate,
+            sandwich: uncertainty.sandwich.clone(),
         }
     }
 
-    /// The variance of the intercept, which is the fitted value at zero.
-    pub fn intercept_variance(&self) -> f64 {
-        self.noise * (self.base + self.root.times(self.means.iter()).hi.iter().map(|value| value * value).sum::<f64>())
+    /// Of the t distribution that tests and intervals come from.
+    pub fn test_df(&self) -> f64 {
+        self.sandwich.as_ref().map_or(self.df, |sandwich| sandwich.df.unwrap_or(f64::INFINITY))
     }
 
-    /// The variance of a coded column's slope; NaN if the column was dropped.
-    pub fn variance(&self, column: usize) -> f64 {
-        self.ranks[column].map_or(f64::NAN, |rank| self.noise * self.root.variances[rank])
+    /// How many standard errors an interval reaches to each side.
+    pub fn critical(&self, confidence: f64) -> f64 {
+        distribution::t_critical(confidence, self.test_df())
     }
 
-    /// Row `rank` of Rᵀ times `vector`.
-    fn pulled_back(&self, rank: usize, vector: &Doubles) -> Double {
-        kernel::dot(self.root.column(rank), vector.slice(rank, vector.len() - rank))
+    /// The coded columns that have a place in `root`.
+    pub fn kept(&self) -> Vec<usize> {
+        (0..self.ranks.len()).filter(|&column| self.ranks[column].is_some()).collect()
+    }
+
+    /// What is subtracted from a coded column.
+    pub fn centre(&self, column: usize) -> Double {
+        self.ranks[column].map_or(Double::ZERO, |rank| self.means.get(rank))
+    }
+
+    /// The independent columns, with the intercept.
+    pub fn rank(&self) -> usize {
+        self.root.size() + usize::from(self.base > 0.0)
+    }
+
+    /// The variance of the intercept, which is the fitted value at zero, and then of each slope; NaN for a dropped column.
+    pub fn variances(&self) -> Vec<f64> {
+        if let Some(sandwich) = &self.sandwich {
+            return sandwich.variances(&self.images());
+        }
+        let at_zero = self.base + self.root.times(self.means.iter()).hi.iter().map(|value| value * value).sum::<f64>();
+        let slopes = self.ranks.iter().map(|rank| rank.map_or(f64::NAN, |rank| self.root.variances[rank]));
+        [at_zero].into_iter().chain(slopes).map(|variance| self.noise * variance).collect()
+    }
+
+    /// The [`Sandwich`]'s v for the intercept and for each slope, as columns.
+    fn images(&self) -> Mat<f64> {
+        let (size, at_means) = (self.root.size(), self.root.times(self.means.iter()));
+        Mat::from_fn(size + 1, self.ranks.len() + 1, |i, place| {
+            match place.checked_sub(1).map(|column| self.ranks[column]) {
+                None => at_means.hi.get(i).map_or(self.base.sqrt(), |value| -value),
+                Some(Some(rank)) if i < size => self.root.matrix()[(i, rank)],
+                Some(Some(_)) => 0.0,
+                Some(None) => f64::NAN,
+            }
+        })
     }
 
     /// The covariances of the intercept and the coded columns' slopes, in that order.
     pub fn covariance(&self) -> Mat<f64> {
-        let (inverse, at_means) =
-            (self.root.matrix().transpose() * self.root.matrix(), self.root.times(self.means.iter()));
-        let rank = |place: usize| place.checked_sub(1).map(|column| self.ranks[column]);
-        Mat::from_fn(self.ranks.len() + 1, self.ranks.len() + 1, |i, j| match (rank(i.max(j)), rank(i.min(j))) {
-            (None, _) => self.intercept_variance(),
-            (Some(Some(i)), None) => -self.noise * self.pulled_back(i, &at_means).0,
-            (Some(Some(i)), Some(Some(j))) => self.noise * inverse[(i, j)],
-            _ => f64::NAN,
-        })
+        let images = self.images();
+        let weighed = self
+            .sandwich
+            .as_ref()
+            .map_or_else(|| &images * faer::Scale(self.noise), |sandwich| &sandwich.matrix * &images);
+        let product = images.transpose() * weighed;
+        Mat::from_fn(product.nrows(), product.ncols(), |i, j| product[(i.max(j), i.min(j))])
     }
 
     /// Random departures of the intercept and the slopes, from the normal or t distribution that the intervals have.
-    pub fn draws(&self, seed: u64) -> impl Iterator<Item = Vec<f64>> {
+    pub fn draws(&self, seed: u64) -> Result<impl Iterator<Item = Vec<f64>>> {
+        let (df, size) = (self.test_df(), self.root.size());
         let (mut random, chi_squared) =
-            (SmallRng::seed_from_u64(seed), ChiSquared::new(self.df).ok().filter(|_| self.df.is_finite()));
-        let at_means = self.root.times(self.means.iter());
-        std::iter::repeat_with(move || {
-            let scale =
-                (self.noise * chi_squared.map_or(1.0, |chi_squared| self.df / random.sample(chi_squared))).sqrt();
-            let mut normal = || scale * random.sample::<f64, _>(StandardNormal);
-            let shocks: Doubles = (0..self.root.size()).map(|_| Double::from(normal())).collect();
-            let intercept = self.base.sqrt() * normal() - kernel::dot(at_means.all(), shocks.all()).0;
-            [intercept]
-                .into_iter()
-                .chain(self.ranks.iter().map(|rank| rank.map_or(f64::NAN, |rank| self.pulled_back(rank, &shocks).0)))
-                .collect()
-        })
+            (SmallRng::seed_from_u64(seed), ChiSquared::new(df).ok().filter(|_| df.is_finite()));
+        let (images, root) = (self.images(), self.sandwich.as_ref().map(Sandwich::root).transpose()?);
+        Ok(std::iter::repeat_with(move || {
+            let stretch = chi_squared.map_or(1.0, |chi_squared| df / random.sample(chi_squared)).sqrt();
+            let shocks: Col<f64> = (0..=size).map(|_| stretch * random.sample::<f64, _>(StandardNormal)).collect();
+            let shocks = root.as_ref().map_or_else(|| &shocks * faer::Scale(self.noise.sqrt()), |root| root * &shocks);
+            (images.transpose() * shocks).iter().copied().collect()
+        }))
+    }
+}
+
+impl Sandwich {
+    /// vᵀ·matrix·v for each column v of `images`.
+    pub fn variances(&self, images: &Mat<f64>) -> Vec<f64> {
+        let weighed = &self.matrix * images;
+        let variance = |j: usize| kernel::dot_rounded(images.col_as_slice(j), weighed.col_as_slice(j));
+        // Rounding can take a variance of zero below it.
+        (0..images.ncols()).map(|j| variance(j).clamp(0.0, f64::INFINITY)).collect()
+    }
+
+    /// S, with S·Sᵀ the matrix.
+    fn root(&self) -> Result<Mat<f64>> {
+        let (eigen, size) =
+            (self.matrix.self_adjoint_eigen(Side::Lower).map_err(crate::solve::failed)?, self.matrix.nrows());
+        Ok(Mat::from_fn(size, size, |i, j| eigen.U()[(i, j)] * eigen.S()[j].max(0.0).sqrt()))
     }
 }

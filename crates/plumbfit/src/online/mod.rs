@@ -68,6 +68,24 @@ impl Schedule {
     }
 }
 
+/// What it takes to go on from a fit when more rows arrive.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Progress {
+    pub moments: Moments,
+    /// The coded column of each of theirs; none for a reference level.
+    pub columns: Vec<Option<usize>>,
+    /// The mean squared error or the error rate, of each row just after it was learned.
+    pub error: f64,
+}
+
+impl Progress {
+    /// Whether this could have come from a fit with `coding`.
+    pub fn fits(&self, coding: &crate::coding::Coding) -> bool {
+        self.moments.has_shape(coding.dense.len(), self.columns.len())
+            && self.columns.iter().flatten().all(|&column| column < coding.names.len())
+    }
+}
+
 /// Where an iteration ended.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Run {

@@ -77,6 +77,25 @@ impl Moments {
         rows.widths() == [self.shifts.len(), self.sums.len() - self.shifts.len()]
     }
 
+    pub fn has_shape(&self, dense: usize, all: usize) -> bool {
+        self.rows > 0.0
+            && self.shifts.len() == dense
+            && dense <= all
+            && [&self.sums, &self.squares, &self.present].iter().all(|sums| sums.len() == all)
+    }
+
+    /// With these of its columns, the dense ones first as they were. `None` is a column that no row has had.
+    pub fn rearranged(&self, columns: &[Option<usize>]) -> Self {
+        let pick = |sums: &[f64]| columns.iter().map(|column| column.map_or(0.0, |column| sums[column])).collect();
+        Self {
+            sums: pick(&self.sums),
+            squares: pick(&self.squares),
+            present: pick(&self.present),
+            shifts: self.shifts.clone(),
+            ..*self
+        }
+    }
+
     pub fn mean(&self, column: usize) -> f64 {
         self.shifts.get(column).copied().unwrap_or(0.0) + self.sums[column] / self.weight
     }

@@ -140,13 +140,21 @@ impl Sgd<'_> {
         if length < most { self.finish(stepper, run, most, tolerance) } else { Ok(()) }
     }
 
-    /// One epoch on rows that have just arrived, at a rate that falls with all that `moments` has counted.
+    /// One epoch on rows that have just arrived. Unless it is the plain rule's, the rate falls with all that `moments` has counted.
     pub fn continue_from(&self, start: &Function) -> Result<Function> {
         let (mut stepper, safe) = self.stepper(start);
-        let rate = safe * (safe * self.moments.weight / 4.0).max(1.0).sqrt().recip();
-        self.rows.epoch(self.schedule.order(self.moments.rows as usize), 4096, self.control, |chunk, order| {
-            kernel::descend(&mut stepper, chunk, order, 1, rate, true)
+        let (rate, is_plain) = (self.schedule.learning_rate.unwrap_or(safe), self.schedule.textbook);
+        let rate = if is_plain { rate } else { rate / (rate * self.moments.weight / 4.0).max(1.0).sqrt() };
+        let (order, length) =
+            (self.schedule.order(self.moments.rows as usize), 4096_usize.next_multiple_of(self.batch()));
+        self.rows.epoch(order, length, self.control, |chunk, order| {
+            kernel::descend(&mut stepper, chunk, order, self.batch(), rate, !is_plain)
         })?;
-        Ok(stepper.function())
+        let function = stepper.function();
+        if function.slopes.iter().all(|slope| slope.is_finite()) && function.intercept.is_finite() {
+            Ok(function)
+        } else {
+            Err(diverged(1, rate))
+        }
     }
 }

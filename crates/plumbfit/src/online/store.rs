@@ -163,9 +163,6 @@ impl Store {
                 store.add_part(design, part, cells, &mut slots).map(|()| Flow::Continue)
             },
         )?;
-        if store.count == 0 {
-            return Err(tally.nothing_to_fit(design).at(pass.source.name()));
-        }
         let most_rows =
             store.buffer.targets.len() + if store.file.is_some() { SEGMENTS_PER_CHUNK * segment_rows } else { 0 };
         store.starts = (0..=most_rows).filter(|_| shape[1] > 0).map(|row| (row * shape[1]) as i64).collect();

@@ -1,6 +1,6 @@
 //! The mistakes in options that show without any data.
 
-use super::{Folds, Method, Metric, Options, Solver, Test};
+use super::{Folds, Method, Metric, Options, Solver, StdErrors, Test};
 use crate::{Error, Result, limits};
 
 fn require(holds: bool, mistake: impl FnOnce() -> String) -> Result<()> {
@@ -19,6 +19,7 @@ impl Options {
         self.check_method()?;
         self.check_iteration()?;
         self.check_values()?;
+        self.check_inference()?;
         require(self.penalty.is_none() || self.penalties.is_none(), || {
             "give --penalty or --penalties, not both".into()
         })?;
@@ -35,13 +36,17 @@ impl Options {
 
     fn check_method(&self) -> Result<()> {
         use Method::{Bayes, ElasticNet, Lasso, Logistic, Ols, Perceptron, Ridge};
-        let given: [(&str, bool, &[Method]); 14] = [
+        let given: [(&str, bool, &[Method]); 18] = [
             ("--solver", self.solver != Solver::Exact, &[Ols, Ridge]),
             ("--metric cross-entropy", self.metric == Some(Metric::CrossEntropy), &[Logistic]),
             ("--metric error-rate", self.metric == Some(Metric::ErrorRate), &[Logistic, Perceptron]),
             ("--metric rmse", self.metric == Some(Metric::Rmse), &[Ols, Ridge, Lasso, ElasticNet, Bayes]),
             ("--confidence", self.confidence.is_some(), &[Ols, Bayes, Logistic]),
             ("--min-norm", self.min_norm, &[Ols]),
+            ("--se", self.se != StdErrors::Classical, &[Ols, Logistic]),
+            ("--cluster", self.cluster.is_some(), &[Ols, Logistic]),
+            ("--anova", self.anova.is_some(), &[Ols]),
+            ("--by", !self.by.is_empty(), &[Ols, Ridge, Lasso, ElasticNet, Bayes]),
             ("--penalty", self.penalty.is_some(), &[Ridge, Lasso, ElasticNet, Logistic]),
             ("--penalties", self.penalties.is_some(), &[Ridge, Lasso, ElasticNet, Logistic]),
             ("--l1-ratio", self.l1_ratio.is_some(), &[ElasticNet]),
@@ -62,7 +67,7 @@ impl Options {
     fn check_iteration(&self) -> Result<()> {
         let (is_sgd, is_perceptron) = (self.solver == Solver::Sgd, self.method == Method::Perceptron);
         let descent = (self.solver != Solver::Exact, "--solver gd or sgd");
-        let steps = (descent.0 || is_perceptron, "--solver gd or sgd, or --method perceptron");
+        let steps = (self.descends(), "--solver gd or sgd, or --method perceptron");
         let online = (is_sgd || is_perceptron, "--solver sgd or --method perceptron");
         let exact = (!descent.0, "--solver exact");
         let is_logistic = self.method == Method::Logistic;
@@ -71,11 +76,15 @@ impl Options {
             ("--tolerance", self.tolerance.is_some() && !is_logistic, descent),
             ("--epochs", self.epochs.is_some() && !is_logistic, steps),
             ("--textbook", self.textbook, steps),
-            ("a --trace or a --plot of the descent", self.trace, steps),
+            ("--trace", self.trace, steps),
             ("--shuffle", self.shuffle, online),
             ("--batch-size", self.batch_size.is_some(), (is_sgd, "--solver sgd")),
             ("count_updates", self.count_updates, (is_perceptron, "--method perceptron")),
             ("--min-norm", self.min_norm, exact),
+            ("--se", self.se != StdErrors::Classical, exact),
+            ("--cluster", self.cluster.is_some(), exact),
+            ("--anova", self.anova.is_some(), exact),
+            ("--by", !self.by.is_empty(), exact),
             ("--confidence", self.confidence.is_some(), exact),
             ("--penalize-intercept", self.penalize_intercept && is_sgd, exact),
         ] {
@@ -95,6 +104,23 @@ impl Options {
         require(self.batch_size.is_none_or(|size| (1..=u32::MAX as usize).contains(&size)), || {
             "--batch-size is a number of rows, at least 1".into()
         })
+    }
+
+    fn check_inference(&self) -> Result<()> {
+        require(self.se == StdErrors::Classical || self.cluster.is_none(), || {
+            "give --se or --cluster, not both; clustered errors allow for uneven variance too".into()
+        })?;
+        require(!self.is_robust() || self.anova.is_none(), || {
+            "the F tests of --anova assume even variance, so it does not go with --se or --cluster".into()
+        })?;
+        require(!self.is_robust() || !self.codes_every_level(), || {
+            "a fit with a penalty has no standard errors for --se or --cluster to change".into()
+        })?;
+        require(self.by.is_empty() || self.folds != Some(Folds::LeaveOneOut), || {
+            "--by does not go with --folds loo; give a number of folds".into()
+        })?;
+        let twice = (1..self.by.len()).find(|&at| self.by[..at].contains(&self.by[at]));
+        twice.map_or(Ok(()), |at| Err(Error::usage(format!("--by names `{}` twice", self.by[at]))))
     }
 
     fn check_values(&self) -> Result<()> {

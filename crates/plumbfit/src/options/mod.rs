@@ -113,6 +113,34 @@ choice! {
     }
 }
 
+choice! {
+    /// What the standard errors assume. All but the first allow each row its own variance.
+    #[derive(Default)]
+    StdErrors {
+        /// That the noise has one variance, over the weights.
+        #[default]
+        Classical = "classical",
+        /// White's: a row's variance is its squared residual.
+        Hc0 = "hc0",
+        /// That, times N / (N − K).
+        Hc1 = "hc1",
+        /// That of `hc0`, over one less the row's leverage.
+        Hc2 = "hc2",
+        /// Over the square of that, which is the safest with few rows.
+        Hc3 = "hc3",
+    }
+}
+
+choice! {
+    /// What each term's F test is adjusted for.
+    Anova {
+        /// All terms that do not contain it: type II.
+        Adjusted = "adjusted",
+        /// The terms before it: type I.
+        Sequential = "sequential",
+    }
+}
+
 /// How rows take turns at being held out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Folds {
@@ -173,6 +201,14 @@ pub struct Options {
     pub confidence: Option<f64>,
     /// With dependent columns, give the shortest solution and drop none.
     pub min_norm: bool,
+    /// What the standard errors assume.
+    pub se: StdErrors,
+    /// The column whose values name sets of rows with related noise, for cluster-robust standard errors.
+    pub cluster: Option<String>,
+    /// Whether to test each term, and how.
+    pub anova: Option<Anova>,
+    /// The columns whose values name the groups that each get a fit of their own.
+    pub by: Vec<String>,
     /// The penalty. Without it or `penalties`, a grid made from the data is searched.
     pub penalty: Option<f64>,
     /// The penalties to choose among.
@@ -233,6 +269,10 @@ impl Default for Options {
             frequency: None,
             confidence: None,
             min_norm: false,
+            se: StdErrors::default(),
+            cluster: None,
+            anova: None,
+            by: Vec::new(),
             penalty: None,
             penalties: None,
             l1_ratio: None,
@@ -270,12 +310,31 @@ impl Options {
 
     /// Whether a fit of `formula` must read its data more than once.
     pub fn takes_passes(&self, formula: &crate::Formula) -> bool {
-        formula.learns()
-            || self.on_missing == OnMissing::Fill
-            || self.test.is_some()
+        formula.learns() || self.on_missing == OnMissing::Fill || self.takes_passes_like()
+    }
+
+    /// The same for [`Model::fit_like`](crate::Model::fit_like), which has nothing to learn.
+    pub fn takes_passes_like(&self) -> bool {
+        self.test.is_some()
+            || self.is_robust()
             || self.folds == Some(Folds::LeaveOneOut)
             || self.method == Method::Logistic
             || self.goes_by_rows() && (self.folds.is_some() || self.fold_column.is_some() || self.penalties.is_some())
+    }
+
+    /// Whether the fit has epochs, which [`Self::trace`] can keep.
+    pub fn descends(&self) -> bool {
+        self.solver != Solver::Exact || self.method == Method::Perceptron
+    }
+
+    pub(crate) fn is_robust(&self) -> bool {
+        self.se != StdErrors::Classical || self.cluster.is_some()
+    }
+
+    /// Whether the fit chooses a penalty by validation.
+    pub(crate) fn chooses_penalty(&self) -> bool {
+        self.penalties.is_some()
+            || matches!(self.method, Method::Ridge | Method::Lasso | Method::ElasticNet) && self.penalty.is_none()
     }
 
     /// Whether the fit goes back to the rows, where others need only their products.
@@ -283,7 +342,8 @@ impl Options {
         self.method.classifies() || self.solver == Solver::Sgd
     }
 
-    pub(crate) fn metric(&self) -> Metric {
+    /// What its choices are judged by.
+    pub fn metric(&self) -> Metric {
         self.metric.unwrap_or(if self.method.classifies() { Metric::ErrorRate } else { Metric::Rmse })
     }
 

@@ -6,7 +6,7 @@ use super::Column;
 use crate::{
     Error, Result,
     coding::Coding,
-    design::{Block, Design, Split, Tally},
+    design::{Block, Design, Segment, Split, Tally},
     limits,
     pass::{Flow, Pass},
     solve::{check_magnitude, check_weights},
@@ -90,9 +90,11 @@ impl Collected {
         census.count(block, &mut self.cells);
         self.places.iter_mut().zip(&census.rows).for_each(|(places, rows)| places.extend(rows));
         self.weights.extend(block.weights().map_or_else(|| vec![1.0; block.rows], <[f64]>::to_vec));
-        for (split, (key, rows)) in split.into_iter().cycle().zip(&block.segments) {
-            self.labels
-                .extend(std::iter::repeat_n(self.folds.insert_full(block.fold_name(split, *key)).0 as u32, rows.len()));
+        for (split, Segment { fold, rows, .. }) in split.into_iter().cycle().zip(&block.segments) {
+            self.labels.extend(std::iter::repeat_n(
+                self.folds.insert_full(block.fold_name(split, *fold)).0 as u32,
+                rows.len(),
+            ));
         }
         (self.count, self.log_weights) =
             (self.count.saturating_add(block.counted_rows()), self.log_weights + block.log_weights());

@@ -96,7 +96,7 @@ impl Summed {
             lambdas.iter().copied().fold(f64::INFINITY, f64::min),
             pass.control,
         )?;
-        ridge::leave_one_out(pass, coding, &products, &spectrum, lambdas)
+        Ok(pass.reduce(&ridge::LeaveEachOut::new(coding, products, spectrum, lambdas))?.0)
     }
 
     /// One over each column's scale; zero for a constant column, which then never gets a slope.

@@ -65,6 +65,11 @@ impl Solution {
         slopes
     }
 
+    /// The first response's coordinate along what each kept column adds to the earlier ones. Their squares add up to the explained sum.
+    pub fn effects(&self, products: &Products) -> Vec<f64> {
+        self.root.times(self.kept.iter().map(|&column| products.gram.get(products.size, column))).hi
+    }
+
     /// Whether the fast kernel's rounding leaves the solution its digits, now that the factors are
     /// known: each rounded column must keep enough of its length when all others are regressed out.
     pub fn survives_rounding(&self, products: &Products) -> bool {

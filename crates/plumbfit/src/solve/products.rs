@@ -1,6 +1,7 @@
 //! The cross-products of a model's coded columns and its responses.
 
 use faer::Mat;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     Error, Result,
@@ -21,7 +22,7 @@ const SINGLE_TOLERANCE: f64 = 1e-7;
 const PENALIZED_TOLERANCE: f64 = 1e-15;
 
 /// The part that the intercept plays in a solution.
-#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Intercept {
     /// It is solved for by centring.
@@ -188,6 +189,12 @@ impl Products {
         Self { intercept, ..self }
     }
 
+    /// The products of the columns less `centres`, and then of a column of ones. These must have a free intercept.
+    pub fn about(mut self, centres: impl Fn(usize) -> Double) -> Symmetric {
+        (0..self.size).for_each(|column| self.means.set(column, self.means.get(column) - centres(column)));
+        self.framed(Intercept::Column).gram
+    }
+
     /// The equations whose solution minimises RSS + Σ precisionⱼ·βⱼ² − 2 Σ pullⱼ·βⱼ. Without `pulls`, all are zero.
     pub fn penalized(mut self, precisions: &[f64], pulls: &[f64]) -> Self {
         self.is_penalized = !precisions.is_empty() && precisions.iter().all(|&precision| precision > 0.0);
@@ -294,8 +301,9 @@ impl Products {
 
 /// A linear function of the coded columns. It is kept in double-double: the terms of a polynomial
 /// in years cancel to many more digits than `f64` has.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Linear {
+    #[serde(with = "crate::wire::double")]
     pub intercept: Double,
     pub slopes: Doubles,
 }

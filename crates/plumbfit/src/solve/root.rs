@@ -3,6 +3,7 @@
 //! Every variance is the squared length of R times a vector, and so cannot come out negative.
 
 use faer::{Col, Mat, MatRef, Scale, Side};
+use serde::{Deserialize, Serialize};
 
 use super::Products;
 use crate::{
@@ -11,11 +12,13 @@ use crate::{
 };
 
 /// Lower triangular.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Root {
+    #[serde(with = "crate::wire::matrix")]
     hi: Mat<f64>,
-    /// Absent if the factor was computed in `f64`.
-    lo: Option<Mat<f64>>,
+    /// Empty if the factor was computed in `f64`.
+    #[serde(with = "crate::wire::matrix")]
+    lo: Mat<f64>,
     zeros: Vec<f64>,
     /// The diagonal of RᵀR.
     pub variances: Vec<f64>,
@@ -24,11 +27,16 @@ pub struct Root {
 impl Root {
     pub(super) fn new(hi: Mat<f64>, lo: Option<Mat<f64>>) -> Self {
         let variances = (0..hi.ncols()).map(|j| hi.col(j).get(j..).squared_norm_l2()).collect();
-        Self { zeros: vec![0.0; hi.nrows()], hi, lo, variances }
+        Self { zeros: vec![0.0; hi.nrows()], hi, lo: lo.unwrap_or_else(Mat::new), variances }
     }
 
     pub fn size(&self) -> usize {
         self.hi.nrows()
+    }
+
+    /// Whether it was computed in double-double.
+    pub fn is_exact(&self) -> bool {
+        self.lo.ncols() > 0
     }
 
     /// R, rounded to `f64`.
@@ -40,7 +48,7 @@ impl Root {
     pub fn column(&self, j: usize) -> Slice<'_> {
         Slice {
             hi: &self.hi.col_as_slice(j)[j..],
-            lo: &self.lo.as_ref().map_or(&self.zeros[..], |lo| lo.col_as_slice(j))[j..],
+            lo: &(if self.is_exact() { self.lo.col_as_slice(j) } else { &self.zeros })[j..],
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_array::{
     Array, ArrayRef, RecordBatch,
     cast::AsArray,
-    types::{Float32Type, Float64Type},
+    types::{Float32Type, Float64Type, Int64Type},
 };
 use arrow_cast::cast;
 use arrow_schema::{ArrowError, DataType, TimeUnit};
@@ -243,8 +243,9 @@ fn push_labels(array: &ArrayRef, labels: &mut Labels) -> Result<(), ArrowError> 
         DataType::LargeUtf8 => labels.push_text(array.as_string::<i64>().iter()),
         DataType::Utf8View => labels.push_text(array.as_string_view().iter()),
         DataType::Dictionary(_, values) => push_labels(&cast(array, values)?, labels)?,
-        // Identifiers of 64 bits need not fit an f64, so they go by their digits.
-        DataType::Int64 | DataType::UInt64 => push_labels(&cast(array, &DataType::Utf8)?, labels)?,
+        DataType::Int64 => labels.push_integers(array.as_primitive::<Int64Type>().iter()),
+        // These need fit neither an f64 nor an i64, so they go by their digits.
+        DataType::UInt64 => push_labels(&cast(array, &DataType::Utf8)?, labels)?,
         number if number.is_floating() || number.is_integer() => {
             let mut numbers = vec![0.0; array.len()];
             copy_numbers(array, 0, &mut numbers)?;

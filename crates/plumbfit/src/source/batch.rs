@@ -20,6 +20,7 @@ pub struct Batch {
     pub(crate) first_row: u64,
     capacity: usize,
     spare: Vec<f64>,
+    spare_codes: Vec<u32>,
 }
 
 impl Batch {
@@ -33,6 +34,7 @@ impl Batch {
             notes: Vec::new(),
             first_row: 0,
             spare: Vec::new(),
+            spare_codes: Vec::new(),
             capacity: request.block_rows,
         }
     }
@@ -80,7 +82,9 @@ impl Batch {
             values[..rows.len()].copy_from_slice(&self.spare);
         }
         for labels in &mut self.labels {
-            labels.codes = rows.iter().map(|&row| labels.codes[row]).collect();
+            self.spare_codes.clear();
+            self.spare_codes.extend(rows.iter().map(|&row| labels.codes[row]));
+            std::mem::swap(&mut labels.codes, &mut self.spare_codes);
         }
     }
 

@@ -40,8 +40,11 @@ pub struct Labels {
     short_spellings: HashMap<u128, u32>,
     long_spellings: HashMap<Vec<u8>, u32>,
     numbers: HashMap<u64, u32>,
+    integers: HashMap<i64, u32>,
     kind: Kind,
     missing: Missing,
+    /// Whether it tells only missing cells from others, which all get the code 0.
+    pub(crate) is_blind: bool,
 }
 
 impl Labels {
@@ -52,8 +55,18 @@ impl Labels {
     pub(crate) const FILLER: &str = "(missing)";
 
     pub(crate) fn new(kind: Kind, missing: &Missing) -> Self {
-        let (levels, short_spellings, long_spellings, numbers) = Default::default();
-        Self { codes: Vec::new(), levels, short_spellings, long_spellings, numbers, kind, missing: missing.clone() }
+        let (codes, levels, short_spellings, long_spellings, numbers, integers, is_blind) = Default::default();
+        Self {
+            codes,
+            levels,
+            short_spellings,
+            long_spellings,
+            numbers,
+            integers,
+            kind,
+            missing: missing.clone(),
+            is_blind,
+        }
     }
 
     /// Forgets the levels, for a new part.
@@ -62,13 +75,14 @@ impl Labels {
         self.short_spellings.clear();
         self.long_spellings.clear();
         self.numbers.clear();
+        self.integers.clear();
     }
 
     /// Gives the missing cells a level of their own, and counts them.
-    pub(crate) fn fill(&mut self) -> u64 {
+    pub(crate) fn fill(&mut self, level: &str) -> u64 {
         let count = self.codes.iter().filter(|&&code| code == Self::MISSING).count();
         if count > 0 {
-            let filler = self.levels.insert_full(Self::FILLER.to_owned()).0 as u32;
+            let filler = self.levels.insert_full(level.to_owned()).0 as u32;
             self.codes.iter_mut().filter(|code| **code == Self::MISSING).for_each(|code| *code = filler);
         }
         count as u64
@@ -82,6 +96,9 @@ impl Labels {
     /// What follows them is ignored, but lets a short cell be loaded in one go.
     #[inline]
     pub fn code(&mut self, onward: &[u8], len: usize) -> u32 {
+        if self.is_blind {
+            return if self.missing.matches(&onward[..len]) { Self::MISSING } else { 0 };
+        }
         if len >= 16 {
             return self.code_of_long(&onward[..len]);
         }
@@ -128,6 +145,20 @@ impl Labels {
     pub(crate) fn push_numbers(&mut self, numbers: impl Iterator<Item = f64>) {
         for number in numbers {
             let code = self.code_of_number(number);
+            self.codes.push(code);
+        }
+    }
+
+    /// Identifiers of 64 bits need not fit an `f64`.
+    pub(crate) fn push_integers(&mut self, cells: impl Iterator<Item = Option<i64>>) {
+        for cell in cells {
+            let code = cell.map_or(Self::MISSING, |integer| match self.integers.get(&integer) {
+                Some(&code) => code,
+                None => {
+                    let code = self.learn(integer.to_string().as_bytes());
+                    *self.integers.entry(integer).or_insert(code)
+                }
+            });
             self.codes.push(code);
         }
     }

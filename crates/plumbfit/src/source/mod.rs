@@ -46,6 +46,11 @@ pub trait Source: Sync {
         Vec::new()
     }
 
+    /// The machines that hold its rows, if this one does not. Passes then run there, and [`Self::scan`] may fail.
+    fn cluster(&self) -> Option<&dyn crate::cluster::Cluster> {
+        None
+    }
+
     /// Begins a pass over the columns of `request`.
     fn scan<'a>(&'a self, request: &'a Request) -> Result<Parts<'a>>;
 }

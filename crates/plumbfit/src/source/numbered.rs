@@ -13,9 +13,13 @@ pub struct Numbered<'a> {
     rows: std::ops::Range<u64>,
 }
 
-pub fn number<'a>(parts: Parts<'a>, wrap: impl Fn(Numbered<'a>) -> Box<dyn Part + 'a> + Send + 'a) -> Parts<'a> {
+pub fn number<'a>(
+    parts: Parts<'a>,
+    first_row: u64,
+    wrap: impl Fn(Numbered<'a>) -> Box<dyn Part + 'a> + Send + 'a,
+) -> Parts<'a> {
     let (first, mut receiver) = sync_channel(1);
-    first.send(0).expect("the receiver is at hand");
+    first.send(first_row).expect("the receiver is at hand");
     Box::new(parts.map(move |part| {
         let (to_next, next_receiver) = sync_channel(1);
         Ok(wrap(Numbered {

@@ -57,7 +57,7 @@ impl Source for Subset<'_> {
     }
 
     fn scan<'a>(&'a self, request: &'a Request) -> Result<Parts<'a>> {
-        Ok(number(self.source.scan(request)?, |part| Box::new(Chosen { part, subset: *self, kept: Vec::new() })))
+        Ok(number(self.source.scan(request)?, 0, |part| Box::new(Chosen { part, subset: *self, kept: Vec::new() })))
     }
 }
 

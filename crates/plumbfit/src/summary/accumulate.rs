@@ -1,15 +1,19 @@
 //! Adds blocks of rows to a summary.
 
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
 use super::{Census, Summary, family_pairs};
 use crate::{
     Result,
-    design::{Block, Design},
+    design::{BLOCK_ROWS, Block, Design},
     double::{Double, Doubles, Slice, SliceMut, Symmetric},
     kernel::{self, Columns, LANES},
 };
 
 /// How the products of dense columns are summed.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Kernel {
     /// In `f64`; right for well-conditioned data.
     Fast,
@@ -45,6 +49,7 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn new(design: &Design, kernel: Kernel, rows: usize) -> Self {
+        let rows = if design.is_grouped() { rows.min(BLOCK_ROWS) } else { rows };
         let slots = design.dense.len() + 1;
         let columns = |needed: bool| {
             [needed, needed && kernel == Kernel::Exact]
@@ -82,6 +87,28 @@ impl Accumulator {
             settled: None,
             census: Census::default(),
         }
+    }
+
+    /// Adds some `rows` of a block, which may be long if it is sorted by group. One `census` then serves all the groups.
+    pub fn add_run(
+        &mut self,
+        block: &mut Block<'_>,
+        rows: Range<usize>,
+        scratch: &mut Scratch,
+        census: &mut Census,
+    ) -> Result<()> {
+        if !block.design.is_grouped() {
+            block.focus(rows);
+            return self.add(block, scratch);
+        }
+        census.forget();
+        std::mem::swap(&mut self.census, census);
+        for start in rows.clone().step_by(scratch.zeros.len()) {
+            block.focus(start..rows.end.min(start + scratch.zeros.len()));
+            self.add(block, scratch)?;
+        }
+        std::mem::swap(&mut self.census, census);
+        Ok(())
     }
 
     pub fn add(&mut self, block: &Block<'_>, scratch: &mut Scratch) -> Result<()> {

@@ -2,11 +2,14 @@
 
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     Error, Result,
     design::{Block, Design},
     limits,
+    pass::Blocks,
+    reduce::Reduction,
 };
 
 /// A grouping's cells, by their levels, each with the total weight of its rows.
@@ -28,11 +31,18 @@ pub fn merge_cells(cells: &mut Cells, more: Cells) -> Vec<u32> {
 pub struct Census {
     /// By grouping: the index in the list of cells of each of the part's own cells.
     places: Vec<Vec<Option<u32>>>,
+    /// The groupings and cells that have a place.
+    placed: Vec<(usize, u32)>,
     /// By grouping: that index for each row of the last block.
     pub rows: Vec<Vec<u32>>,
 }
 
 impl Census {
+    /// Makes it ready for another list of cells.
+    pub fn forget(&mut self) {
+        self.placed.drain(..).for_each(|(grouping, cell)| self.places[grouping][cell as usize] = None);
+    }
+
     /// Adds a block to the `cells` of each grouping. A row with a missing level is left out.
     pub fn count(&mut self, block: &Block<'_>, cells: &mut [Cells]) {
         self.places.resize(cells.len(), Vec::new());
@@ -46,7 +56,11 @@ impl Census {
                     _ if cell == crate::source::Labels::MISSING => continue,
                     _ => {
                         places.resize(places.len().max(cell as usize + 1), None);
-                        *places[cell as usize].insert(cells.insert_full(block.key(grouping, cell), 0.0).0 as u32)
+                        self.placed.push((grouping, cell));
+                        let entry = cells.entry(block.key(grouping, cell));
+                        let place = entry.index() as u32;
+                        entry.or_default();
+                        *places[cell as usize].insert(place)
                     }
                 };
                 cells[place as usize] += weights.map_or(1.0, |weights| weights[row]);
@@ -90,4 +104,31 @@ pub fn check_size(design: &Design, limit: usize, cells: impl Fn(usize) -> usize)
             numeric + sparse
         ),
     }))
+}
+
+/// Finds the cells of each grouping, and no sums.
+#[derive(Serialize, Deserialize)]
+pub struct CountCells;
+
+impl Reduction for CountCells {
+    const NAME: &str = "count cells";
+    type Total = Vec<Cells>;
+    type Scratch = ();
+
+    fn empty(&self, design: &Design) -> Vec<Cells> {
+        vec![Cells::default(); design.groupings.len()]
+    }
+
+    fn read(&self, (): &mut (), blocks: &mut Blocks<'_, '_>) -> Result<Vec<Cells>> {
+        let (mut census, mut cells) = (Census::default(), self.empty(blocks.pass.design));
+        while let Some(block) = blocks.next()? {
+            census.count(block, &mut cells);
+        }
+        Ok(cells)
+    }
+
+    fn merge(&self, design: &Design, cells: &mut Vec<Cells>, next: Vec<Cells>) -> Result<()> {
+        cells.iter_mut().zip(next).for_each(|(cells, more)| drop(merge_cells(cells, more)));
+        check_size(design, design.dense.len() + limits::COEFFICIENTS, |grouping| cells[grouping].len())
+    }
 }

@@ -15,11 +15,13 @@ mod sparse;
 
 pub(crate) use accumulate::{Accumulator, Kernel, Scratch};
 pub(crate) use accuracy::MARGIN;
-pub(crate) use cells::{Cells, Census, check_size, merge_cells};
-pub(crate) use collect::{Sums, check_folds, solve_accurately, total_of};
+pub(crate) use cells::{Cells, Census, CountCells, check_size, merge_cells};
+pub(crate) use collect::{Summaries, Summarize, Sums, check_room, solve_accurately, solve_even_without_rows, total_of};
 use pairs::Pairs;
 pub(crate) use restrict::Embedding;
 pub(crate) use saved::SavedSummary;
+
+use serde::{Deserialize, Serialize};
 
 use crate::{
     Result,
@@ -28,7 +30,7 @@ use crate::{
     kernel, limits,
 };
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Summary {
     /// The rows that count, each as often as its frequency says.
     pub rows: u64,
@@ -72,6 +74,21 @@ impl Summary {
     /// The total weight.
     pub fn weight(&self) -> Double {
         self.dense.get(0, 0)
+    }
+
+    /// The same, with its rounding known to be harmless.
+    pub fn trusted(mut self) -> Self {
+        self.rounded.fill(0.0);
+        self
+    }
+
+    pub fn mean(&self, slot: usize) -> f64 {
+        self.shift[slot] + (self.dense.get(slot, 0) / self.weight()).0
+    }
+
+    /// The kernel for another pass over the same rows: the one that these sums needed.
+    pub fn kernel(&self) -> Kernel {
+        if self.rounded.iter().any(|&rounded| rounded > 0.0) { Kernel::Fast } else { Kernel::Exact }
     }
 
     /// The length of a cell's row in `with_dense`, padded to whole vectors.

@@ -1,15 +1,36 @@
 //! A table of sums by two cells, which grows as cells are met.
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
 use crate::double::Double;
 
 /// Early cells, which are the common ones, are indexed directly. The rest are hashed, so that
 /// crossing two large factors costs memory only for the pairs that occur.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(into = "Listed", from = "Listed")]
 pub struct Pairs {
     near: Vec<Vec<Double>>,
     far: HashMap<(u32, u32), Double>,
+}
+
+/// Two cells, and the high and low parts of their sum.
+pub type Listed = Vec<(u32, u32, f64, f64)>;
+
+impl From<Pairs> for Listed {
+    fn from(pairs: Pairs) -> Self {
+        let mut sums: Self = pairs.iter().map(|(a, b, sum)| (a, b, sum.0, sum.1)).collect();
+        sums.sort_by_key(|&(a, b, ..)| (a, b));
+        sums
+    }
+}
+
+impl From<Listed> for Pairs {
+    fn from(sums: Listed) -> Self {
+        let mut pairs = Self::default();
+        sums.into_iter().for_each(|(a, b, hi, lo)| *pairs.at(a, b) = qd::Quad(hi, lo));
+        pairs
+    }
 }
 
 impl Pairs {

@@ -58,26 +58,30 @@ impl Embedding {
 impl Sums {
     /// The sums of `part`, from these of `whole`.
     pub fn restrict(&self, whole: &Design, part: &Design, embedding: &Embedding) -> Self {
-        let (fields, tally) = (&embedding.fields, &self.tally);
-        let missing = fields.iter().map(|&field| tally.missing[field]).collect();
         Self {
             total: self.total.restrict(whole, part, embedding),
-            folds: self
-                .folds
-                .iter()
+            folds: (self.folds.iter())
                 .map(|(name, fold)| (name.clone(), fold.restrict(whole, part, embedding)))
                 .collect(),
-            tally: Tally {
-                missing,
-                ranges: fields[..part.inputs().len()].iter().map(|&field| tally.ranges[field]).collect(),
-                ..tally.clone()
-            },
+            tally: self.tally.restrict(part, embedding),
+        }
+    }
+}
+
+impl Tally {
+    pub fn restrict(&self, part: &Design, Embedding { fields, .. }: &Embedding) -> Self {
+        let inputs = &fields[..part.inputs().len()];
+        Self {
+            missing: fields.iter().map(|&field| self.missing[field]).collect(),
+            ranges: inputs.iter().map(|&input| self.ranges[input]).collect(),
+            sums: inputs.iter().filter_map(|&input| self.sums.get(input).copied()).collect(),
+            ..self.clone()
         }
     }
 }
 
 impl Summary {
-    fn restrict(
+    pub fn restrict(
         &self,
         whole: &Design,
         part: &Design,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cells, Summary, family_pairs};
+use super::{Cells, Summary, family_pairs, pairs::Listed};
 use crate::{
     design::Design,
     double::{Doubles, Symmetric},
@@ -17,8 +17,8 @@ pub struct SavedSummary {
     rounded: Vec<f64>,
     /// By family: a row of slots for each cell.
     with_dense: Vec<Doubles>,
-    /// By pair of families: two cells, and the high and low parts of their sum.
-    pairs: Vec<Vec<(u32, u32, f64, f64)>>,
+    /// By pair of families.
+    pairs: Vec<Listed>,
 }
 
 impl SavedSummary {
@@ -26,11 +26,6 @@ impl SavedSummary {
         let unpadded = |family: usize| {
             let cells = 0..summary.cells[design.families[family].grouping].len();
             cells.flat_map(|cell| summary.with_dense(family, cell).iter()).collect()
-        };
-        let listed = |pairs: &super::Pairs| {
-            let mut sums: Vec<_> = pairs.iter().map(|(a, b, sum)| (a, b, sum.0, sum.1)).collect();
-            sums.sort_by_key(|&(a, b, ..)| (a, b));
-            sums
         };
         Self {
             rows: summary.rows,
@@ -40,7 +35,7 @@ impl SavedSummary {
             rounded: summary.rounded.clone(),
 
             with_dense: (0..design.families.len()).map(unpadded).collect(),
-            pairs: summary.pairs.iter().map(listed).collect(),
+            pairs: summary.pairs.iter().cloned().map(Listed::from).collect(),
         }
     }
 
@@ -70,10 +65,10 @@ impl SavedSummary {
             saved.iter().enumerate().for_each(|(at, sum)| sums.set(at / slots * width + at % slots, sum));
         }
         for ((first, second), (pairs, saved)) in family_pairs(design).zip(summary.pairs.iter_mut().zip(self.pairs)) {
-            for (a, b, hi, lo) in saved {
-                ((a as usize) < count(first) && (b as usize) < count(second)).then_some(())?;
-                *pairs.at(a, b) = qd::Quad(hi, lo);
-            }
+            *pairs = saved
+                .iter()
+                .all(|&(a, b, ..)| (a as usize) < count(first) && (b as usize) < count(second))
+                .then(|| saved.into())?;
         }
         Some(summary)
     }

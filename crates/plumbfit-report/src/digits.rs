@@ -34,3 +34,8 @@ pub fn p_value(value: Option<f64>) -> String {
 pub fn percent(share: f64) -> String {
     format!("{}%", format!("{:.8}", 100.0 * share).trim_end_matches('0').trim_end_matches('.'))
 }
+
+/// `text`, cut to about `most` letters.
+pub fn shortened(text: &str, most: usize) -> String {
+    text.char_indices().nth(most).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+}

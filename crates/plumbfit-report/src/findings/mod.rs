@@ -1,0 +1,163 @@
+//! All that there is to see of a fit, worked out once for the page and the terminal.
+
+mod classes;
+mod coefficients;
+mod descent;
+mod effects;
+mod residuals;
+mod shrinkage;
+
+use plumbfit::{Control, Model, Note, Result, Tuning, Variable, diagnose::Diagnostics, source::Source};
+pub use shrinkage::plot_errors;
+
+use crate::{Sheet, figure::Figure, sheet::Table};
+
+/// The variables whose effects are drawn, at most.
+const MOST_EFFECTS: usize = 9;
+
+/// A fit's tables, notes and plots.
+pub struct Findings {
+    pub(crate) sheets: Vec<Sheet>,
+    pub(crate) notes: Vec<Note>,
+    /// How many of the notes the fit came with.
+    known_notes: usize,
+    pub(crate) sections: Vec<Section>,
+}
+
+pub(crate) struct Section {
+    pub title: &'static str,
+    pub items: Vec<Item>,
+}
+
+pub(crate) enum Item {
+    /// With its claim to the terminal, which takes the two highest that are above zero.
+    Figure(Box<Figure>, u8),
+    Table {
+        title: String,
+        caption: String,
+        table: Table,
+    },
+    Remark(String),
+}
+
+impl Figure {
+    fn ranked(self, claim: u8) -> Item {
+        Item::Figure(Box::new(self), claim)
+    }
+}
+
+/// What the parts of the findings are made from.
+struct Subject<'a> {
+    model: &'a Model,
+    /// The model's, and the indices of the weightiest of them, whose values the cases have.
+    variables: Vec<Variable>,
+    shown: Vec<usize>,
+    /// See [`Model::steps`].
+    steps: Vec<Option<f64>>,
+    diagnostics: Option<Diagnostics>,
+    control: Control<'a>,
+}
+
+impl Findings {
+    /// `rows` is the data that `model` was fitted to, which is read once. Without it there are no residuals.
+    pub fn new(
+        model: &Model,
+        tuning: Option<&Tuning>,
+        rows: Option<&dyn Source>,
+        control: Control<'_>,
+    ) -> Result<Self> {
+        let report = model.report();
+        let (variables, steps) = (model.variables(), model.steps()?);
+        let shown = weightiest(model, &variables, &steps);
+        let names: Vec<&str> = shown.iter().map(|&index| &*variables[index].name).collect();
+        let is_fitted =
+            report.each().flat_map(|fit| &fit.coefficients).any(|coefficient| coefficient.estimate.is_some());
+        let diagnostics = rows.filter(|_| is_fitted).map(|rows| model.diagnose(rows, &names, control)).transpose()?;
+        let mut notes = tuning.map_or(&report.notes, |tuning| &tuning.notes).clone();
+        let known_notes = notes.len();
+        notes.extend(diagnostics.iter().flat_map(|diagnostics| diagnostics.notes.clone()));
+
+        let subject = Subject { model, variables, shown, steps, diagnostics, control };
+        let mut sections = Vec::new();
+        if is_fitted {
+            sections.extend([
+                Section {
+                    title: "The fit",
+                    items: [subject.classes()?, subject.effects()?].into_iter().flatten().collect(),
+                },
+                Section { title: "Sizes of the coefficients", items: subject.coefficients() },
+                Section { title: "Residuals", items: subject.residuals() },
+                Section { title: "Complexity and shrinkage", items: subject.shrinkage(tuning)? },
+                Section { title: "Descent", items: subject.descent(rows)? },
+            ]);
+        }
+        sections.retain(|section| !section.items.is_empty());
+        Ok(Self {
+            sheets: [Sheet::from(report)].into_iter().chain(tuning.map(Sheet::from)).collect(),
+            notes,
+            known_notes,
+            sections,
+        })
+    }
+
+    /// What the residuals show, beyond the notes that the fit came with.
+    pub fn new_notes(&self) -> &[Note] {
+        &self.notes[self.known_notes..]
+    }
+
+    /// The main one or two plots, as text.
+    pub fn plots(&self) -> String {
+        let items = self.sections.iter().flat_map(|section| &section.items);
+        let mut figures: Vec<(&Figure, u8)> = items
+            .filter_map(
+                |item| if let Item::Figure(figure, claim @ 1..) = item { Some((&**figure, *claim)) } else { None },
+            )
+            .collect();
+        figures.sort_by_key(|&(_, claim)| std::cmp::Reverse(claim));
+        figures.iter().take(2).map(|(figure, _)| figure.to_text()).collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// The indices of the variables whose coefficients are greatest for their columns' spread, in the formula's order.
+fn weightiest(model: &Model, variables: &[Variable], steps: &[Option<f64>]) -> Vec<usize> {
+    let coefficients = &model.report().coefficients;
+    let first = usize::from(coefficients.first().is_some_and(|first| first.name == plumbfit::Coefficient::INTERCEPT));
+    let size = |column: usize| {
+        Some((coefficients.get(first + column)?.estimate? * steps[first + column].unwrap_or(1.0)).abs())
+    };
+    let sizes: Vec<f64> = variables
+        .iter()
+        .map(|variable| variable.coefficients.iter().cloned().flatten().filter_map(size).fold(0.0, f64::max))
+        .collect();
+    let mut order: Vec<usize> = (0..variables.len()).collect();
+    order.sort_by(|&a, &b| sizes[b].total_cmp(&sizes[a]));
+    order.truncate(MOST_EFFECTS);
+    order.sort_unstable();
+    order
+}
+
+impl Subject<'_> {
+    fn response(&self) -> &str {
+        self.model.formula().response().unwrap_or_default()
+    }
+
+    /// The rows to draw: the sample, or its first `most`, and the extremes.
+    fn cases(&self, most: usize) -> impl Iterator<Item = &plumbfit::diagnose::Case> {
+        self.diagnostics
+            .iter()
+            .flat_map(move |diagnostics| diagnostics.sample.iter().take(most).chain(&diagnostics.extremes))
+    }
+
+    /// A sentence that says so, if the points are not all the rows.
+    fn sampling(&self, most: usize) -> String {
+        let sampled = self
+            .diagnostics
+            .as_ref()
+            .filter(|all| (self.cases(most).count() as u64) < all.rows && self.model.options().frequency.is_none());
+        let sentence = |all: &Diagnostics| {
+            let extremes = if all.extremes.is_empty() { "" } else { ", and the most extreme" };
+            format!(" The points are {} of the {} rows, at random{extremes}.", all.sample.len().min(most), all.rows)
+        };
+        sampled.map(sentence).unwrap_or_default()
+    }
+}

@@ -1,0 +1,185 @@
+//! Residuals against fitted values, their distribution, and the rows that move the fit most.
+
+use plumbfit::diagnose::{Case, Diagnostics};
+
+use super::{Item, Subject};
+use crate::{
+    digits::{fixed, significant},
+    figure::{Axis, Figure, Ink, Mark, Point, extent},
+    sheet::Table,
+};
+
+impl Subject<'_> {
+    pub(super) fn residuals(&self) -> Vec<Item> {
+        let Some(diagnostics) = &self.diagnostics else {
+            return vec![Item::Remark("Residuals need the training rows, which this report was not given.".into())];
+        };
+        if diagnostics.quantiles.is_empty() {
+            return Vec::new();
+        }
+        let has_leverages = diagnostics.influential.iter().any(|case| !case.leverage.is_nan());
+        let mut items = if self.model.report().method.classifies() {
+            vec![self.calibration(diagnostics).ranked(2)]
+        } else {
+            vec![self.against_fitted(diagnostics).ranked(4), quantiles(diagnostics).ranked(3), shares(diagnostics)]
+        };
+        items.extend(has_leverages.then(|| self.against_leverage(diagnostics).ranked(0)));
+        items.push(self.influential(diagnostics, has_leverages));
+        items
+    }
+
+    fn against_fitted(&self, diagnostics: &Diagnostics) -> Figure {
+        // Weights and groups give rows different variances by design.
+        let is_scaled = self.model.options().weights.is_some() || !self.model.report().by.is_empty();
+        let point = |case: &Case| [case.fitted, if is_scaled { case.standardized } else { case.residual }];
+        let points: Vec<Point> = self.cases(usize::MAX).map(point).collect();
+        let x = Axis::around(format!("fitted {}", self.response()), points.iter().map(|point| point[0]));
+        let y = Axis::around(
+            if is_scaled { "standardized residual" } else { "residual" },
+            points.iter().flat_map(|point| [point[1], -point[1]]),
+        );
+        let layers = vec![
+            Mark::Guide(x.ends().map(|x| [x, 0.0]).into()).inked(Ink::Grey),
+            Mark::Points(points).inked(Ink::MAIN),
+            Mark::Line(smooth(diagnostics.sample.iter().map(point).collect())).inked(Ink::ACCENT),
+        ];
+        let caption = "They should make an even band about zero. A bend in the local mean asks for another term, and a funnel for a logarithm or weights.";
+        Figure { title: "Residuals".into(), caption: caption.to_owned() + &self.sampling(usize::MAX), x, y, layers }
+    }
+
+    fn calibration(&self, diagnostics: &Diagnostics) -> Figure {
+        let mut points: Vec<Point> =
+            diagnostics.sample.iter().map(|case| [case.fitted, case.fitted + case.residual]).collect();
+        points.sort_by(|a, b| a[0].total_cmp(&b[0]));
+        let bins = points.chunks(points.len().div_ceil((points.len() / 20).clamp(3, 10)).max(1));
+        let means: Vec<(Point, f64)> = bins
+            .map(|bin| {
+                let mean = [0, 1].map(|axis| bin.iter().map(|point| point[axis]).sum::<f64>() / bin.len() as f64);
+                (mean, 2.0 * bin.iter().map(|point| point[0] * (1.0 - point[0])).sum::<f64>().sqrt() / bin.len() as f64)
+            })
+            .collect();
+        let ends = means.iter().map(|&([x, y], margin)| [[x, (y - margin).max(0.0)], [x, (y + margin).min(1.0)]]);
+        let span = || ends.clone().flatten().flatten().chain([0.0]);
+        let sampled = if (points.len() as u64) < diagnostics.rows {
+            format!(" They are {} of the rows, at random.", points.len())
+        } else {
+            String::new()
+        };
+        Figure {
+            title: "Calibration".into(),
+            caption: format!(
+                "Rows in bins of like probability, with two standard errors. The dots should lie on the diagonal.{sampled}"
+            ),
+            x: Axis::around("predicted probability", span()),
+            y: Axis::around("observed share", span()),
+            layers: vec![
+                Mark::Guide(vec![[0.0; 2], [1.0; 2]]).inked(Ink::Grey),
+                Mark::Segments(ends.clone().collect()).inked(Ink::MAIN),
+                Mark::Dots(means.iter().map(|&(mean, _)| mean).collect()).inked(Ink::MAIN),
+            ],
+        }
+    }
+
+    fn against_leverage(&self, diagnostics: &Diagnostics) -> Figure {
+        let point = |case: &Case| [case.leverage, case.standardized];
+        let points: Vec<Point> = self.cases(usize::MAX).map(point).filter(|point| point[1].is_finite()).collect();
+        let x = Axis::around("leverage", points.iter().map(|point| point[0]).chain([0.0]));
+        let y = Axis::around("standardized residual", points.iter().flat_map(|point| [point[1], -point[1]]));
+        let top = || diagnostics.influential.iter().filter(|case| case.standardized.is_finite()).take(3);
+        let label = |case: &Case| (point(case), case.place.rsplit(", ").next().unwrap_or_default().to_owned());
+        let layers = vec![
+            Mark::Guide(x.ends().map(|x| [x, 0.0]).into()).inked(Ink::Grey),
+            Mark::Points(points).inked(Ink::MAIN),
+            Mark::Dots(top().map(point).collect()).inked(Ink::ACCENT),
+            Mark::Labels(top().map(label).collect()).inked(Ink::Dark),
+        ];
+        let caption = "A row far to the right and far from zero pulls the fit towards itself. The three that pull most are marked.";
+        Figure { title: "Leverage".into(), caption: caption.to_owned() + &self.sampling(usize::MAX), x, y, layers }
+    }
+
+    fn influential(&self, diagnostics: &Diagnostics, has_leverages: bool) -> Item {
+        let shown = if has_leverages { 6 } else { 3 };
+        let header = ["", "fitted", "residual", "studentized", "leverage", "Cook's distance"].map(String::from);
+        // The file is named once, if all are in one.
+        let file = |case: &Case| case.place.rsplit_once(", ").map(|(file, _)| file.to_owned());
+        let shared = diagnostics
+            .influential
+            .first()
+            .and_then(file)
+            .filter(|first| diagnostics.influential.iter().all(|case| file(case).as_ref() == Some(first)));
+        let row = |case: &Case| {
+            let known = |value: f64| Some(value).filter(|value| value.is_finite());
+            [
+                case.place[shared.as_ref().map_or(0, |file| file.len() + 2)..].to_owned(),
+                significant(case.fitted, 4),
+                significant(case.residual, 4),
+                fixed(known(case.studentized), 2),
+                significant(known(case.leverage), 2),
+                significant(known(case.cooks_distance), 2),
+            ]
+        };
+        let rows =
+            [header].into_iter().chain(diagnostics.influential.iter().map(row)).map(|cells| cells[..shown].to_vec());
+        let (title, caption) = if has_leverages {
+            (
+                "The most influential rows",
+                "A Cook's distance near 1 or above means that one row moves the fit by a standard error or more. Check such rows for mistakes.",
+            )
+        } else {
+            ("The greatest residuals", "Check these rows for mistakes.")
+        };
+        let place = shared.as_ref().map(|file| format!(" They are in {file}.")).unwrap_or_default();
+        Item::Table { title: title.into(), caption: caption.to_owned() + &place, table: Table::new(rows) }
+    }
+}
+
+fn quantiles(diagnostics: &Diagnostics) -> Figure {
+    let points = diagnostics.quantiles.clone();
+    let x = Axis::around("normal quantile", points.iter().map(|point| point[0]));
+    let y = Axis::around("standardized residual", points.iter().flatten().copied());
+    let layers =
+        vec![Mark::Guide(x.ends().map(|x| [x, x]).into()).inked(Ink::Dark), Mark::Points(points).inked(Ink::MAIN)];
+    let caption = "Normal noise lies on the line. Ends that leave it mean skew or heavy tails, which prediction intervals do not allow for. All rows count.";
+    Figure { title: "Normal Q-Q".into(), caption: caption.into(), x, y, layers }
+}
+
+fn shares(diagnostics: &Diagnostics) -> Item {
+    let row = |(reach, (share, normal)): (u8, (f64, &str))| {
+        vec![format!("within {reach} σ"), format!("{:.1}%", 100.0 * share), normal.into()]
+    };
+    let rows = (1..).zip(diagnostics.within.into_iter().zip(["68.3%", "95.4%", "99.7%"])).map(row);
+    let table = Table::new([["", "these rows", "normal noise"].map(String::from).into()].into_iter().chain(rows));
+    Item::Table {
+        title: "Shares of the residuals".into(),
+        caption: "Too many within 1 σ and too few within 3 σ mean heavy tails.".into(),
+        table,
+    }
+}
+
+/// A local straight line through the nearest half of the `points`, with tricube weights, along all but their outermost.
+fn smooth(mut points: Vec<Point>) -> Vec<Point> {
+    const STEPS: usize = 40;
+    points.retain(|point| point[1].is_finite());
+    points.sort_by(|a, b| a[0].total_cmp(&b[0]));
+    let inner = &points[points.len() / 100..points.len() - points.len() / 100];
+    let Some([low, high]) =
+        extent(inner.iter().map(|point| point[0])).filter(|[low, high]| points.len() >= 10 && high > low)
+    else {
+        return Vec::new();
+    };
+    let height = |x: f64| {
+        let mut distances: Vec<f64> = points.iter().map(|point| (point[0] - x).abs()).collect();
+        let reach =
+            1.1 * distances.select_nth_unstable_by((points.len() / 2).max(9), f64::total_cmp).1.max(0.2 * (high - low));
+        let [weight, first, second, level, tilt] = points.iter().fold([0.0; 5], |sums, &[other, y]| {
+            let d = (other - x) / reach;
+            let weight = (1.0 - d.abs().powi(3)).max(0.0).powi(3);
+            let terms = [1.0, d, d * d, y, d * y];
+            std::array::from_fn(|at| sums[at] + weight * terms[at])
+        });
+        // A slight pull towards a flat line covers a neighbourhood with one value.
+        let second = second + 1e-3 * weight;
+        (second * level - first * tilt) / (weight * second - first * first)
+    };
+    (0..=STEPS).map(|step| low + (high - low) * step as f64 / STEPS as f64).map(|x| [x, height(x)]).collect()
+}

@@ -1,0 +1,154 @@
+//! A fit for each group, from one pass.
+
+use std::sync::{Mutex, PoisonError};
+
+use super::{Fitted, Job, Size};
+use crate::{
+    Formula, Group, Model, Note, NoteKind, Report, Result, Transformer,
+    design::{Design, Key, Learned, Tally},
+    limits,
+    model::Solved,
+    models::Estimate,
+    summary::{Cells, Kernel, Summaries, Summarize, Summary, check_size, merge_cells, total_of},
+    words,
+};
+
+/// The groups that a thread takes at a time, at most.
+const CHUNK: usize = 256;
+
+impl Job<'_> {
+    /// A group may have few rows or dependent columns, and cannot be summed again alone, so all take the exact kernel.
+    pub(super) fn sum_groups(&self, design: &Design) -> Result<(Summaries, Tally)> {
+        check_size(design, limits::COEFFICIENTS, |_| 1)?;
+        self.pass(self.source, design).split(self.split()).reduce(&Summarize(Kernel::Exact))
+    }
+
+    pub(super) fn fit_groups(&self, formula: &Formula, learned: &Learned, design: &Design) -> Result<Fitted> {
+        let (summaries, tally) = self.sum_groups(design)?;
+        if summaries.each.is_empty() && self.like.is_none() {
+            return Err(tally.nothing_to_fit(design).at(self.source.name()));
+        }
+        Ok(Fitted {
+            model: self.solve_groups(formula, learned, design, summaries, tally)?,
+            errors: [None; 2],
+            points: Vec::new(),
+        })
+    }
+
+    pub(super) fn solve_groups(
+        &self,
+        formula: &Formula,
+        learned: &Learned,
+        design: &Design,
+        summaries: Summaries,
+        tally: Tally,
+    ) -> Result<Model> {
+        let (mut cells, mut rows) = (vec![Cells::default(); design.groupings.len()], 0_u64);
+        for summary in summaries.each.values() {
+            cells.iter_mut().zip(&summary.cells).for_each(|(cells, more)| drop(merge_cells(cells, more.clone())));
+            rows = rows.saturating_add(summary.rows);
+        }
+        let transformer = self.transformer(formula, learned, design, &cells, limits::TERMS + limits::COEFFICIENTS)?;
+        let groups = in_order(summaries, &tally);
+        let (count, cost) = (groups.len(), groups.len().saturating_mul(10_000 + design.dense.len().pow(3)));
+        let (size, mut groups) = ((count / 16).clamp(1, CHUNK), groups.into_iter());
+        let chunks: Vec<Mutex<Vec<_>>> =
+            (0..count.div_ceil(size)).map(|_| Mutex::new(groups.by_ref().take(size).collect())).collect();
+        let alone =
+            Job { control: crate::Control { threads: Some(std::num::NonZeroUsize::MIN), ..self.control }, ..*self };
+        let solved = self.control.map(chunks.len(), cost, |index| {
+            let chunk = std::mem::take(&mut *chunks[index].lock().unwrap_or_else(PoisonError::into_inner));
+            chunk
+                .into_iter()
+                .map(|(key, folds)| alone.solve_group(&transformer, &tally, key, folds))
+                .collect::<Result<Vec<_>>>()
+        })?;
+
+        let nothing = Estimate::new(&transformer.coding, false, Vec::new(), crate::Details::Plain {});
+        let (_, mut report) = self.conclude(
+            formula,
+            transformer.coding.clone(),
+            None,
+            Size { rows, weight: 0.0, folds: 0 },
+            nothing.into(),
+        );
+        let mut fits = indexmap::IndexMap::with_capacity_and_hasher(count, Default::default());
+        report.groups.reserve(count);
+        for (fit, group) in solved.into_iter().flatten() {
+            fits.insert(group.key.clone(), fit);
+            report.groups.push(group);
+        }
+        report.by = design.key_columns().iter().map(|column| column.name.clone()).collect();
+        (report.rows_dropped, report.notes) = (tally.incomplete, self.data_notes(&transformer, &tally).collect());
+        report.note_groups(&NoteKind::NAMES.iter().filter_map(|name| name.parse().ok()).collect::<Vec<_>>());
+        Ok(Model { transformer, tally, fits, history: Default::default(), report })
+    }
+
+    fn solve_group(
+        &self,
+        transformer: &Transformer,
+        tally: &Tally,
+        key: Key,
+        mut folds: Vec<Summary>,
+    ) -> Result<(Solved, Group)> {
+        let design = &transformer.design;
+        let whole = if self.split().is_none() { folds.pop() } else { None };
+        let total = whole.map_or_else(|| total_of(design, folds.iter()), Ok)?;
+        let (coding, name) = (transformer.coding_of_group(&total.cells), key.join(","));
+        let coding = coding.map_err(|error| error.at(format_args!("group {}", words::quoted(&name))))?;
+        let (outcome, size) = self
+            .solve_if_possible(design, &coding, &total, folds, None)?
+            .expect("exact sums have no rounding to doubt");
+        let (solved, mut fit) =
+            self.conclude(&transformer.formula, coding, Some(total).filter(|total| total.rows > 0), size, outcome);
+        fit.rows_dropped = tally.incomplete_by_group.get(&key).copied().unwrap_or(0);
+        Ok((solved, Group { name, key, fit }))
+    }
+}
+
+/// Each group with the summaries of its folds, sorted as levels are, and with the missing key last.
+fn in_order(mut summaries: Summaries, tally: &Tally) -> Vec<(Key, Vec<Summary>)> {
+    let mut groups = indexmap::IndexMap::<Key, Vec<Summary>, foldhash::fast::RandomState>::default();
+    if summaries.each.keys().any(|(_, fold)| !fold.is_empty()) {
+        summaries.each.sort_by(|(_, a), _, (_, b), _| a.cmp(b));
+    }
+    groups.reserve(summaries.each.len());
+    for ((key, _), summary) in summaries.each {
+        groups.entry(key).or_insert_with(|| Vec::with_capacity(1)).push(summary);
+    }
+    for key in tally.incomplete_by_group.keys() {
+        groups.entry(key.clone()).or_default();
+    }
+    let number = |value: &String| value.parse::<f64>().ok().filter(|number| number.is_finite());
+    let columns = groups.keys().next().map_or(0, Vec::len);
+    let mut groups: Vec<_> = groups.into_iter().collect();
+    for column in (0..columns).rev() {
+        if groups.iter().all(|(key, _)| key[column].is_empty() || number(&key[column]).is_some()) {
+            // The bits of a double sort as it does, once those of a negative one are turned over.
+            let sortable = |bits: i64| bits ^ (bits >> 63 & i64::MAX);
+            groups.sort_by_cached_key(|(key, _)| {
+                number(&key[column]).map_or(i64::MAX, |number| sortable(number.to_bits() as i64))
+            });
+        } else {
+            groups
+                .sort_by(|(a, _), (b, _)| (a[column].is_empty(), &a[column]).cmp(&(b[column].is_empty(), &b[column])));
+        }
+    }
+    groups
+}
+
+impl Report {
+    /// Adds one note for each of these `kinds` that some groups have, which would otherwise be thousands.
+    pub(crate) fn note_groups(&mut self, kinds: &[NoteKind]) {
+        let noted: Vec<&Group> = self.groups.iter().filter(|group| !group.fit.notes.is_empty()).collect();
+        for &kind in kinds {
+            let notes = noted
+                .iter()
+                .filter_map(|group| Some((&group.name, group.fit.notes.iter().find(|note| note.kind == kind)?)));
+            let Some((name, note)) = notes.clone().next() else { continue };
+            let others = words::list(notes.skip(1).map(|(name, _)| words::quoted(name)));
+            let likewise = if others.is_empty() { others } else { format!(" Likewise in {others}.") };
+            self.notes.push(Note::new(kind, format!("In group {}: {}{likewise}", words::quoted(name), note.message)));
+        }
+    }
+}
