@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,12 +21,22 @@ RSCRIPT = WORK / "r/bin/Rscript"
 T = TypeVar("T")
 
 
+@dataclass
+class Timed:
+    """The result of a peer that times itself, so that its start-up does not count."""
+
+    seconds: float
+    result: Any
+
+
 def best_time(work: Callable[[], T], budget: float = 2.0) -> tuple[float, T]:
     """The least time of at least three runs, or of one that is slow, and the result."""
     times: list[float] = []
     while not times or (len(times) < 3 and sum(times) < 10 * budget) or sum(times) < budget:
         start = time.perf_counter()
         result = work()
+        if isinstance(result, Timed):
+            return result.seconds, result.result
         times.append(time.perf_counter() - start)
     return min(times), result
 

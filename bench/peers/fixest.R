@@ -1,6 +1,10 @@
 # Reads a file with data.table or arrow and fits it with fixest, on all cores, with the factors absorbed.
 suppressMessages({library(data.table); library(fixest)})
 path <- commandArgs(trailingOnly = TRUE)[1]
+# Further arguments are the column to cluster by, or iid, and a formula of one's own.
+cluster <- commandArgs(trailingOnly = TRUE)[2]
+given <- commandArgs(trailingOnly = TRUE)[3]
+vcov <- if (is.na(cluster) || cluster == "iid") "iid" else as.formula(paste("~", cluster))
 setDTthreads(0)
 setFixest_nthreads(0)
 
@@ -8,7 +12,7 @@ fit <- function() {
   table <- if (endsWith(path, ".parquet")) arrow::read_parquet(path) else fread(path, showProgress = FALSE)
   joined <- function(prefix) paste(grep(prefix, names(table), value = TRUE), collapse = "+")
   formula <- paste("y ~", joined("^x"), if (nzchar(joined("^f"))) "|", joined("^f"))
-  result <- coeftable(feols(as.formula(formula), table, vcov = "iid", lean = TRUE))
+  result <- coeftable(feols(as.formula(if (is.na(given)) formula else given), table, vcov = vcov, lean = TRUE))
   result[startsWith(rownames(result), "x"), ]
 }
 

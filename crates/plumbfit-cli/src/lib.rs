@@ -9,6 +9,11 @@ use std::{ffi::OsString, io, panic, sync::OnceLock};
 use clap::Parser;
 use plumbfit::ErrorKind;
 
+/// It serves the Python package too. The system's gives large buffers back to be faulted in again, and is slow to free
+/// what another thread made: a fifth of the time of a fit to Parquet, and half that of one to many groups.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const FAILED: u8 = 1;
 const MISUSED: u8 = 2;
 /// What shells report for a process that Ctrl-C ended.
@@ -26,7 +31,6 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             return if error.use_stderr() { MISUSED } else { 0 };
         }
     };
-    keep_freed_memory();
     let progress = terminal::Progress::new();
     let bar = progress.clone();
     // Without the handler, Ctrl-C still ends the process; it only leaves a hidden temporary file.
@@ -55,17 +59,5 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
             );
             BROKEN
         }
-    }
-}
-
-/// By default glibc hands each large buffer back to the kernel and faults the next one in, which
-/// takes a fifth of the time of a fit to Parquet.
-#[cfg_attr(all(target_os = "linux", target_env = "gnu"), expect(unsafe_code))]
-fn keep_freed_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: these calls only set two of the allocator's parameters, before any other thread runs.
-    unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
-        libc::mallopt(libc::M_TOP_PAD, 16 << 20);
     }
 }

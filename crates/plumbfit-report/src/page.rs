@@ -65,7 +65,7 @@ fn item(item: &Item) -> String {
         Item::Figure(plot, _) => figure(plot),
         Item::Table { title, caption, table } => format!(
             "<figure class=\"{}\"><h3>{}</h3><div class=\"scroll\">{}</div><figcaption>{}</figcaption></figure>",
-            if table.width() > 4 { "wide" } else { "small" },
+            if table.width() > 5 { "wide" } else { "small" },
             text(title, 120),
             table.to_html(MOST_ROWS),
             sentence(caption)

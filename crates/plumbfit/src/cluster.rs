@@ -39,7 +39,7 @@ use crate::{
     models::{likelihood::Differentiate, ridge::LeaveEachOut},
     reduce::{Answer, Heading, Plan, Reduction, VERSION, decode, encode},
     source::{Parts, Request, Schema, Source},
-    summary::{CountCells, Summarize},
+    summary::{CountCells, SumNarrowGroups, Summarize},
 };
 
 /// The machines that hold the partitions of a table. Each job must meet the same rows.
@@ -138,7 +138,7 @@ fn dispatch(job: &[u8], task: Task<'_>) -> Result<Vec<u8>> {
         };
     }
     any_of!(Summarize, Gather, CountCells, NameFolds, Differentiate, CountErrors, CountMistakes);
-    any_of!(SumMeat, SumClusters, LeaveOneOut, LeaveEachOut);
+    any_of!(SumNarrowGroups, SumMeat, SumClusters, LeaveOneOut, LeaveEachOut);
     Err(Error::usage(format!("there is no job {name:?}")))
 }
 

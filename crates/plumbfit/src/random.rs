@@ -1,6 +1,7 @@
 //! Choices that depend only on a seed and a position, so that threads and releases agree on them.
 
 /// A number below `bound`, by SplitMix64.
+#[inline]
 pub fn below(bound: u64, seed: u64, position: u64) -> u64 {
     let mix = |state: u64| {
         let state = (state ^ state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);

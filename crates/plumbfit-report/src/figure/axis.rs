@@ -12,6 +12,8 @@ pub struct Axis {
     pub label: String,
     /// At its start and its end; for a logarithmic one, their logarithms.
     range: [f64; 2],
+    /// The same without a margin.
+    tight: [f64; 2],
     scale: Scale,
 }
 
@@ -43,11 +45,12 @@ impl Axis {
         } else {
             1.0
         };
-        Self::exactly(label, [low - margin, high + margin])
+        let range = [low - margin, high + margin];
+        Self { tight: if high - low > margin { [low, high] } else { range }, ..Self::exactly(label, range) }
     }
 
     pub fn exactly(label: impl Into<String>, range: [f64; 2]) -> Self {
-        Self { label: label.into(), range, scale: Scale::Linear }
+        Self { label: label.into(), range, tight: range, scale: Scale::Linear }
     }
 
     /// It spans the positive ones of `values`.
@@ -65,12 +68,19 @@ impl Axis {
 
     /// The first stands at the top.
     pub fn levels(label: impl Into<String>, names: Vec<String>) -> Self {
-        Self { label: label.into(), range: [names.len() as f64 - 0.4, -0.6], scale: Scale::Levels(names) }
+        let range = [names.len() as f64 - 0.4, -0.6];
+        Self { scale: Scale::Levels(names), ..Self::exactly(label, range) }
     }
 
     #[must_use]
     pub fn reversed(self) -> Self {
-        Self { range: [self.range[1], self.range[0]], ..self }
+        Self { range: [self.range[1], self.range[0]], tight: [self.tight[1], self.tight[0]], ..self }
+    }
+
+    /// Without its margins, for a plot that can label only its ends.
+    #[must_use]
+    pub fn tightened(self) -> Self {
+        Self { range: self.tight, ..self }
     }
 
     /// With ticks at whole numbers only.

@@ -80,6 +80,14 @@ impl Mark {
     }
 }
 
+impl Layer {
+    /// The values of its points or dots along one axis.
+    pub fn values(&self, axis: usize) -> impl Iterator<Item = f64> {
+        let points = if let Mark::Points(points) | Mark::Dots(points) = &self.mark { &points[..] } else { &[] };
+        points.iter().map(move |point| point[axis])
+    }
+}
+
 impl Figure {
     /// Where a point lies, from 0 to 1 along each axis.
     fn place(&self, [x, y]: Point) -> Point {

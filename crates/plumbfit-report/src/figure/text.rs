@@ -27,6 +27,10 @@ fn dotted(stretch: Vec<Point>) -> Vec<Point> {
 
 impl Figure {
     pub fn to_text(&self) -> String {
+        Self { x: self.x.clone().tightened(), y: self.y.clone().tightened(), ..self.clone() }.braille()
+    }
+
+    fn braille(&self) -> String {
         let (mut lines, mut dots, mut legend) = (Vec::new(), Vec::new(), Vec::new());
         let broken = |line: &[Point]| self.stretches(line).into_iter().flat_map(dotted);
         for layer in &self.layers {
@@ -56,7 +60,13 @@ impl Figure {
             chart.x_label_format(label(&self.x)).y_label_format(label(&self.y)).y_tick_display(TickDisplay::Sparse);
         let chart = shapes.iter().fold(chart.x_axis_style(LineStyle::None), Plot::lineplot);
         chart.figures();
-        let legend = if (1..=3).contains(&legend.len()) { format!(" ({})", legend.join("; ")) } else { String::new() };
+        let legend = if (1..=2).contains(&legend.len())
+            && !legend.iter().all(|key| legend.len() > 1 && key.starts_with("solid"))
+        {
+            format!(" ({})", legend.join("; "))
+        } else {
+            String::new()
+        };
         let heading = format!("{}: {} against {}{legend}", self.title, self.y.label, self.x.label);
         format!("{}\n{}\n", printable(&heading), chart.to_string().trim_end())
     }

@@ -99,7 +99,7 @@ impl Subject<'_> {
         layers.extend(is_simple.then(|| Mark::Segments(edges).inked(Ink::Dark)));
         for (class, name) in classes.iter().enumerate() {
             let points = self
-                .cases(usize::MAX)
+                .sample(usize::MAX)
                 .filter(|case| case.class == Some(class))
                 .map(|case| [case.values[0], case.values[1]]);
             layers.push(

@@ -4,7 +4,7 @@ use plumbfit::{Details, Domain, Interval, Method, PredictOptions, Result, Rows, 
 
 use super::{Item, Subject};
 use crate::{
-    digits::{percent, significant},
+    digits::percent,
     figure::{Axis, Figure, Ink, Mark, Point, extent},
 };
 
@@ -52,6 +52,17 @@ impl Subject<'_> {
                 plumbfit::ErrorKind::Data => Ok(Item::Remark(format!("No plot of {}: {error}", variable.name))),
                 _ => Err(error),
             })?);
+        }
+        if count > 1 && !items.is_empty() {
+            let points =
+                " Each point is a row's residual, put about its line.".to_owned() + &self.sampling(SHARED_SAMPLE);
+            let points = if self.diagnostics.is_some() && !report.method.classifies() { &points } else { "" };
+            items.insert(
+                0,
+                Item::Remark(format!(
+                    "In each effect, other numbers stand at their means and other factors are averaged.{points}"
+                )),
+            );
         }
         if count > self.shown.len() {
             items.push(Item::Remark(format!(
@@ -159,14 +170,14 @@ impl Subject<'_> {
         let beyond = if is_alone { BEYOND * (high - low) } else { 0.0 };
         let values = Sweep::across([low - beyond, high + beyond], POINTS);
         let Sweep::Numbers(xs) = values.clone() else { unreachable!("a range has numbers") };
-        let (lines, curves) = self.curves(variable, values.clone(), Interval::Confidence)?;
+        let (lines, mut curves) = self.curves(variable, values.clone(), Interval::Confidence)?;
         let along = |ys: &[f64]| xs.iter().zip(ys).map(|(&x, &y)| [x, y]).collect::<Vec<Point>>();
         let band = |curve: &Curve| Mark::Band([along(&curve.values[1]), along(&curve.values[2])]);
         let (level, most) =
             (percent(self.model.report().confidence), if is_alone { usize::MAX } else { SHARED_SAMPLE });
 
         let mut points = vec![Vec::new(); curves.len()];
-        for case in self.cases(most).filter(|_| is_alone || !classifies) {
+        for case in self.sample(most).filter(|_| is_alone || !classifies) {
             let Some(line) = self.line_of(&lines, case).filter(|&line| line < curves.len()) else { continue };
             let x = case.values[slot];
             points[line].push([
@@ -174,8 +185,27 @@ impl Subject<'_> {
                 case.residual + if is_alone { case.fitted } else { interpolate(&xs, &curves[line].values[0], x) },
             ]);
         }
+        // A group's line stops where its rows do.
+        for (curve, points) in
+            curves.iter_mut().zip(&points).filter(|(_, points)| matches!(lines, Lines::Groups) && points.len() > 1)
+        {
+            let [first, last] = extent(points.iter().map(|point| point[0])).unwrap_or([low, high]);
+            let outside = xs
+                .iter()
+                .enumerate()
+                .filter(|&(_, &x)| x < first - BEYOND * (high - low) || x > last + BEYOND * (high - low));
+            outside.for_each(|(at, _)| curve.values.iter_mut().for_each(|ys| ys[at] = f64::NAN));
+        }
+        let extremes = self
+            .extremes(|case| [case.values[slot], case.fitted + case.residual])
+            .filter(|_| is_alone && curves.len() == 1 && !classifies);
         let (mut layers, is_single) = (Vec::new(), curves.len() == 1);
-        let mut spanned: Vec<f64> = points.iter().flatten().map(|point| point[1]).collect();
+        let mut spanned: Vec<f64> = points
+            .iter()
+            .flatten()
+            .map(|point| point[1])
+            .chain(extremes.iter().flat_map(|layer| layer.values(1)))
+            .collect();
         let within = |ys: &[f64]| {
             xs.iter().zip(ys).filter(|(x, _)| (low..=high).contains(*x)).map(|(_, &y)| y).collect::<Vec<_>>()
         };
@@ -195,6 +225,7 @@ impl Subject<'_> {
             layers.push(Mark::Points(points).inked(if is_single { Ink::Dark } else { Ink::Series(index) }));
             spanned.extend(curve.values.iter().flat_map(|ys| within(ys)).chain(curve.values[0].clone()));
         }
+        layers.extend(extremes);
         for (index, curve) in curves.iter().enumerate() {
             if curve.values[1].iter().any(|bound| bound.is_finite()) {
                 layers.push(if is_single {
@@ -210,20 +241,15 @@ impl Subject<'_> {
         }
         let y =
             if classifies { vec![0.0, 1.0] } else { spanned.into_iter().map(|y| y.clamp(floor, ceiling)).collect() };
-        let has_points = layers.iter().any(|layer| matches!(&layer.mark, Mark::Points(points) if !points.is_empty()));
-        let caption = match (is_alone, has_points) {
-            (true, _) => format!("The curve goes a little past the data, which run from {} to {}.", significant(low, 4), significant(high, 4)),
-            (false, true) => "Other numbers stand at their means, and factors are averaged. Each point is a row's residual about its line.".into(),
-            (false, false) => "Other numbers stand at their means, and factors are averaged.".into(),
+        let caption = if is_alone {
+            "The curve goes a little past the data.".to_owned() + &self.sampling(most)
+        } else {
+            String::new()
         };
         let x = Axis::around(&variable.name, xs.clone()).dated(variable.is_date);
         Ok(Figure {
             title: if is_alone { "The data and the fit".into() } else { format!("Effect of {}", variable.name) },
-            caption: if is_alone && variable.is_date {
-                "The curve goes a little past the data.".into()
-            } else {
-                caption
-            } + &if has_points { self.sampling(most) } else { String::new() },
+            caption,
             x,
             y: Axis::around(self.outcome(), y),
             layers,
@@ -260,11 +286,7 @@ impl Subject<'_> {
         if self.model.has_intervals(Interval::Confidence) {
             caption += &format!(", with its {} interval", percent(self.model.report().confidence));
         }
-        caption += if self.variables.len() > 1 {
-            ". Numbers stand at their means, and other factors are averaged."
-        } else {
-            "."
-        };
+        caption.push('.');
         if all > levels.len() {
             caption += &format!(" These are the highest and the lowest of {all} levels.");
         }

@@ -7,13 +7,19 @@ mod effects;
 mod residuals;
 mod shrinkage;
 
-use plumbfit::{Control, Model, Note, Result, Tuning, Variable, diagnose::Diagnostics, source::Source};
+use plumbfit::{Control, Model, Note, Result, Tuning, Variable, diagnose::Case, diagnose::Diagnostics, source::Source};
 pub use shrinkage::plot_errors;
 
-use crate::{Sheet, figure::Figure, sheet::Table};
+use crate::{
+    Sheet,
+    figure::{Figure, Ink, Layer, Mark, Point},
+    sheet::Table,
+};
 
 /// The variables whose effects are drawn, at most.
 const MOST_EFFECTS: usize = 9;
+
+const SEARCH: &str = "Complexity and shrinkage";
 
 /// A fit's tables, notes and plots.
 pub struct Findings {
@@ -83,13 +89,18 @@ impl Findings {
             sections.extend([
                 Section {
                     title: "The fit",
-                    items: [subject.classes()?, subject.effects()?].into_iter().flatten().collect(),
+                    items: [subject.classes()?, subject.effects()?, subject.coefficients()]
+                        .into_iter()
+                        .flatten()
+                        .collect(),
                 },
-                Section { title: "Sizes of the coefficients", items: subject.coefficients() },
                 Section { title: "Residuals", items: subject.residuals() },
-                Section { title: "Complexity and shrinkage", items: subject.shrinkage(tuning)? },
+                Section { title: SEARCH, items: subject.shrinkage(tuning)? },
                 Section { title: "Descent", items: subject.descent(rows)? },
             ]);
+        }
+        if let (Some(_), Some(search)) = (tuning, sections.iter().position(|section| section.title == SEARCH)) {
+            sections[..=search].rotate_right(1);
         }
         sections.retain(|section| !section.items.is_empty());
         Ok(Self {
@@ -114,7 +125,15 @@ impl Findings {
             )
             .collect();
         figures.sort_by_key(|&(_, claim)| std::cmp::Reverse(claim));
-        figures.iter().take(2).map(|(figure, _)| figure.to_text()).collect::<Vec<_>>().join("\n")
+        // The least claim is of plots that only stand in where there is nothing better.
+        let least = figures.first().map_or(0, |&(_, claim)| claim.min(2));
+        figures
+            .iter()
+            .filter(|&&(_, claim)| claim >= least)
+            .take(2)
+            .map(|(figure, _)| figure.to_text())
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 }
 
@@ -141,23 +160,26 @@ impl Subject<'_> {
         self.model.formula().response().unwrap_or_default()
     }
 
-    /// The rows to draw: the sample, or its first `most`, and the extremes.
-    fn cases(&self, most: usize) -> impl Iterator<Item = &plumbfit::diagnose::Case> {
-        self.diagnostics
-            .iter()
-            .flat_map(move |diagnostics| diagnostics.sample.iter().take(most).chain(&diagnostics.extremes))
+    /// The first `most` rows of the sample.
+    fn sample(&self, most: usize) -> impl Iterator<Item = &Case> {
+        self.diagnostics.iter().flat_map(move |diagnostics| diagnostics.sample.iter().take(most))
+    }
+
+    /// The extreme rows outside the sample. They get an ink of their own, or they would look like a cluster.
+    fn extremes(&self, point: impl Fn(&Case) -> Point) -> Option<Layer> {
+        let extremes = &self.diagnostics.as_ref().filter(|diagnostics| !diagnostics.extremes.is_empty())?.extremes;
+        Some(Mark::Points(extremes.iter().map(point).collect()).named(Ink::Series(3), "the most extreme of all rows"))
     }
 
     /// A sentence that says so, if the points are not all the rows.
     fn sampling(&self, most: usize) -> String {
-        let sampled = self
-            .diagnostics
-            .as_ref()
-            .filter(|all| (self.cases(most).count() as u64) < all.rows && self.model.options().frequency.is_none());
-        let sentence = |all: &Diagnostics| {
-            let extremes = if all.extremes.is_empty() { "" } else { ", and the most extreme" };
-            format!(" The points are {} of the {} rows, at random{extremes}.", all.sample.len().min(most), all.rows)
-        };
-        sampled.map(sentence).unwrap_or_default()
+        let (shown, is_repeated) = (self.sample(most).count(), self.model.options().frequency.is_some());
+        match &self.diagnostics {
+            Some(all) if (shown as u64) < all.rows && !is_repeated => {
+                format!(" The points are {shown} of the {} rows, at random.", all.rows)
+            }
+            Some(_) if is_repeated => " A repeated row is one point, and of many rows only some are drawn.".into(),
+            _ => String::new(),
+        }
     }
 }

@@ -5,7 +5,7 @@ use plumbfit::diagnose::{Case, Diagnostics};
 use super::{Item, Subject};
 use crate::{
     digits::{fixed, significant},
-    figure::{Axis, Figure, Ink, Mark, Point, extent},
+    figure::{Axis, Figure, Ink, Layer, Mark, Point, extent},
     sheet::Table,
 };
 
@@ -28,21 +28,23 @@ impl Subject<'_> {
         items
     }
 
+    fn scattered(&self, point: impl Fn(&Case) -> Point) -> Vec<Layer> {
+        [Mark::Points(self.sample(usize::MAX).map(&point).collect()).inked(Ink::MAIN)]
+            .into_iter()
+            .chain(self.extremes(point))
+            .collect()
+    }
+
     fn against_fitted(&self, diagnostics: &Diagnostics) -> Figure {
         // Weights and groups give rows different variances by design.
         let is_scaled = self.model.options().weights.is_some() || !self.model.report().by.is_empty();
         let point = |case: &Case| [case.fitted, if is_scaled { case.standardized } else { case.residual }];
-        let points: Vec<Point> = self.cases(usize::MAX).map(point).collect();
-        let x = Axis::around(format!("fitted {}", self.response()), points.iter().map(|point| point[0]));
-        let y = Axis::around(
-            if is_scaled { "standardized residual" } else { "residual" },
-            points.iter().flat_map(|point| [point[1], -point[1]]),
-        );
-        let layers = vec![
-            Mark::Guide(x.ends().map(|x| [x, 0.0]).into()).inked(Ink::Grey),
-            Mark::Points(points).inked(Ink::MAIN),
-            Mark::Line(smooth(diagnostics.sample.iter().map(point).collect())).inked(Ink::ACCENT),
-        ];
+        let (mut layers, label) = (self.scattered(point), if is_scaled { "standardized residual" } else { "residual" });
+        let x = Axis::around(format!("fitted {}", self.response()), layers.iter().flat_map(|layer| layer.values(0)));
+        let y = Axis::around(label, layers.iter().flat_map(|layer| layer.values(1)).flat_map(|y| [y, -y]));
+        layers.insert(0, Mark::Guide(x.ends().map(|x| [x, 0.0]).into()).inked(Ink::Grey));
+        layers
+            .push(Mark::Line(smooth(diagnostics.sample.iter().map(point).collect())).named(Ink::ACCENT, "local mean"));
         let caption = "They should make an even band about zero. A bend in the local mean asks for another term, and a funnel for a logarithm or weights.";
         Figure { title: "Residuals".into(), caption: caption.to_owned() + &self.sampling(usize::MAX), x, y, layers }
     }
@@ -82,17 +84,19 @@ impl Subject<'_> {
 
     fn against_leverage(&self, diagnostics: &Diagnostics) -> Figure {
         let point = |case: &Case| [case.leverage, case.standardized];
-        let points: Vec<Point> = self.cases(usize::MAX).map(point).filter(|point| point[1].is_finite()).collect();
-        let x = Axis::around("leverage", points.iter().map(|point| point[0]).chain([0.0]));
-        let y = Axis::around("standardized residual", points.iter().flat_map(|point| [point[1], -point[1]]));
+        let mut layers = self.scattered(|case| if case.standardized.is_finite() { point(case) } else { [f64::NAN; 2] });
+        let x = Axis::around("leverage", layers.iter().flat_map(|layer| layer.values(0)).chain([0.0]));
+        let y = Axis::around(
+            "standardized residual",
+            layers.iter().flat_map(|layer| layer.values(1)).flat_map(|y| [y, -y]),
+        );
         let top = || diagnostics.influential.iter().filter(|case| case.standardized.is_finite()).take(3);
         let label = |case: &Case| (point(case), case.place.rsplit(", ").next().unwrap_or_default().to_owned());
-        let layers = vec![
-            Mark::Guide(x.ends().map(|x| [x, 0.0]).into()).inked(Ink::Grey),
-            Mark::Points(points).inked(Ink::MAIN),
+        layers.insert(0, Mark::Guide(x.ends().map(|x| [x, 0.0]).into()).inked(Ink::Grey));
+        layers.extend([
             Mark::Dots(top().map(point).collect()).inked(Ink::ACCENT),
             Mark::Labels(top().map(label).collect()).inked(Ink::Dark),
-        ];
+        ]);
         let caption = "A row far to the right and far from zero pulls the fit towards itself. The three that pull most are marked.";
         Figure { title: "Leverage".into(), caption: caption.to_owned() + &self.sampling(usize::MAX), x, y, layers }
     }
@@ -128,7 +132,9 @@ impl Subject<'_> {
         } else {
             ("The greatest residuals", "Check these rows for mistakes.")
         };
-        let place = shared.as_ref().map(|file| format!(" They are in {file}.")).unwrap_or_default();
+        // The page may be passed on, and the folders are no business of its readers.
+        let name = shared.as_ref().and_then(|file| std::path::Path::new(file).file_name());
+        let place = name.map(|name| format!(" They are in {}.", name.display())).unwrap_or_default();
         Item::Table { title: title.into(), caption: caption.to_owned() + &place, table: Table::new(rows) }
     }
 }
@@ -156,7 +162,7 @@ fn shares(diagnostics: &Diagnostics) -> Item {
     }
 }
 
-/// A local straight line through the nearest half of the `points`, with tricube weights, along all but their outermost.
+/// A local straight line through the nearest half of the `points`, or more if they are few, with tricube weights, along all but their outermost.
 fn smooth(mut points: Vec<Point>) -> Vec<Point> {
     const STEPS: usize = 40;
     points.retain(|point| point[1].is_finite());
@@ -169,8 +175,11 @@ fn smooth(mut points: Vec<Point>) -> Vec<Point> {
     };
     let height = |x: f64| {
         let mut distances: Vec<f64> = points.iter().map(|point| (point[0] - x).abs()).collect();
-        let reach =
-            1.1 * distances.select_nth_unstable_by((points.len() / 2).max(9), f64::total_cmp).1.max(0.2 * (high - low));
+        let reach = 1.1
+            * distances
+                .select_nth_unstable_by((points.len() / 2).max(25).min(points.len() - 1), f64::total_cmp)
+                .1
+                .max(0.2 * (high - low));
         let [weight, first, second, level, tilt] = points.iter().fold([0.0; 5], |sums, &[other, y]| {
             let d = (other - x) / reach;
             let weight = (1.0 - d.abs().powi(3)).max(0.0).powi(3);

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use faer::{Accum, Mat, Par, linalg::matmul::matmul};
 use serde::{Deserialize, Serialize};
 
-use super::{Evaluator, Predictor};
+use super::{Evaluator, Predictor, form::Form};
 use crate::{
     Interval, Result, Unseen,
     coding::Coding,
@@ -17,9 +17,27 @@ use crate::{
     reduce::Reduction,
 };
 
+/// A quadratic form loses as many digits as the variance inflation has. Past this, R·x is taken first, which loses half.
+const FORM_INFLATION: f64 = 1e5;
+
+/// Past this, that needs double-double.
+const ROUNDED_INFLATION: f64 = 1e8;
+
 #[derive(Serialize, Deserialize)]
 pub struct Leverages<'a> {
     pub spread: Cow<'a, Spread>,
+    way: Way,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Way {
+    /// That of the leverage, and that of any robust variance.
+    Forms(Form, Option<Form>),
+    Images(Images),
+}
+
+#[derive(Serialize, Deserialize)]
+struct Images {
     /// The dense predictors that were kept: their index in the design, and their rank.
     dense: Vec<(usize, usize)>,
     /// Their columns of R.
@@ -31,27 +49,28 @@ pub struct Leverages<'a> {
 
 impl<'a> Leverages<'a> {
     pub fn new(spread: &'a Spread, coding: &Coding) -> Self {
-        let dense: Vec<(usize, usize)> = coding
-            .dense
-            .iter()
-            .enumerate()
-            .filter_map(|(index, &column)| Some((index, spread.ranks[column]?)))
-            .collect();
-        let mut sparse_means = spread.means.clone();
-        dense.iter().for_each(|&(_, rank)| sparse_means.set(rank, Double::ZERO));
-        let dense_root = Mat::from_fn(spread.root.size(), dense.len(), |i, j| spread.root.matrix()[(i, dense[j].1)]);
-        Self {
-            spread: Cow::Borrowed(spread),
-            dense_root,
-            dense,
-            start: spread.root.times(sparse_means.iter().map(|mean| -mean)),
-        }
+        let way = if spread.inflation <= FORM_INFLATION {
+            Way::Forms(
+                Form::new(spread, coding, false),
+                spread.sandwich.is_some().then(|| Form::new(spread, coding, true)),
+            )
+        } else {
+            Way::Images(Images::new(spread, coding))
+        };
+        Self { spread: Cow::Borrowed(spread), way }
     }
 
     /// For each row of the block that `evaluator` last saw, as if its weight were 1.
     pub fn of(&self, block: &Block<'_>, evaluator: &Evaluator<'_>) -> Vec<f64> {
-        let images = self.images(block, evaluator);
-        (0..block.rows).map(|row| kernel::dot_rounded(images.col_as_slice(row), images.col_as_slice(row))).collect()
+        match &self.way {
+            Way::Forms(form, _) => form.of(block, evaluator),
+            Way::Images(images) => {
+                let images = images.of(&self.spread, block, evaluator);
+                (0..block.rows)
+                    .map(|row| kernel::dot_rounded(images.col_as_slice(row), images.col_as_slice(row)))
+                    .collect()
+            }
+        }
     }
 
     /// The standard error of each row's mean, or of a new response there; NaN where that has no positive weight.
@@ -62,34 +81,52 @@ impl<'a> Leverages<'a> {
             (Interval::Prediction, weight) if weight > 0.0 => noise / weight,
             _ => f64::NAN,
         };
-        let (variances, unit) = match &self.spread.sandwich {
-            Some(sandwich) => (sandwich.variances(&self.images(block, evaluator)), 1.0),
-            None => (self.of(block, evaluator), noise),
+        let (variances, unit) = match (&self.way, &self.spread.sandwich) {
+            (Way::Forms(_, Some(robust)), _) => (robust.of(block, evaluator), 1.0),
+            (Way::Images(images), Some(sandwich)) => {
+                (sandwich.variances(&images.of(&self.spread, block, evaluator)), 1.0)
+            }
+            _ => (self.of(block, evaluator), noise),
         };
         variances.into_iter().enumerate().map(|(row, variance)| (unit * variance + own_noise(row)).sqrt()).collect()
     }
+}
+
+impl Images {
+    fn new(spread: &Spread, coding: &Coding) -> Self {
+        let dense: Vec<(usize, usize)> = coding
+            .dense
+            .iter()
+            .enumerate()
+            .filter_map(|(index, &column)| Some((index, spread.ranks[column]?)))
+            .collect();
+        let mut sparse_means = spread.means.clone();
+        dense.iter().for_each(|&(_, rank)| sparse_means.set(rank, Double::ZERO));
+        let dense_root = Mat::from_fn(spread.root.size(), dense.len(), |i, j| spread.root.matrix()[(i, dense[j].1)]);
+        Self { dense_root, dense, start: spread.root.times(sparse_means.iter().map(|mean| -mean)) }
+    }
 
     /// (R(x − means), √base), a column for each row.
-    fn images(&self, block: &Block<'_>, evaluator: &Evaluator<'_>) -> Mat<f64> {
-        let (size, level) = (self.start.len(), self.spread.base.sqrt());
-        if self.spread.is_delicate {
-            let images = self.exact_images(block, evaluator);
+    fn of(&self, spread: &Spread, block: &Block<'_>, evaluator: &Evaluator<'_>) -> Mat<f64> {
+        let (size, level) = (self.start.len(), spread.base.sqrt());
+        if spread.inflation > ROUNDED_INFLATION {
+            let images = self.exactly(spread, block, evaluator);
             return Mat::from_fn(size + 1, block.rows, |i, row| images[row].hi.get(i).copied().unwrap_or(level));
         }
         let mut centred = Mat::zeros(block.rows, self.dense.len());
         for (j, &(index, rank)) in self.dense.iter().enumerate() {
-            let (target, mean) = (centred.col_as_slice_mut(j), self.spread.means.get(rank));
+            let (target, mean) = (centred.col_as_slice_mut(j), spread.means.get(rank));
             kernel::shift_rounded(target, block.value(block.design.dense[index].value), mean.0);
             target.iter_mut().for_each(|value| *value -= mean.1);
         }
         let mut images = Mat::from_fn(size + 1, block.rows, |i, _| self.start.hi.get(i).copied().unwrap_or(level));
         matmul(images.subrows_mut(0, size), Accum::Add, &self.dense_root, centred.transpose(), 1.0, Par::Seq);
         evaluator.for_each_sparse(block, |row, column, value| {
-            if let Some(rank) = self.spread.ranks[column] {
+            if let Some(rank) = spread.ranks[column] {
                 kernel::add_scaled_rounded(
                     &mut images.col_as_slice_mut(row)[rank..],
                     value.0,
-                    self.spread.root.column(rank).hi,
+                    spread.root.column(rank).hi,
                 );
             }
         });
@@ -97,16 +134,16 @@ impl<'a> Leverages<'a> {
     }
 
     /// R(x − means) in double-double.
-    fn exact_images(&self, block: &Block<'_>, evaluator: &Evaluator<'_>) -> Vec<Doubles> {
+    fn exactly(&self, spread: &Spread, block: &Block<'_>, evaluator: &Evaluator<'_>) -> Vec<Doubles> {
         let mut images = vec![self.start.clone(); block.rows];
         for &(index, rank) in &self.dense {
             for (image, value) in images.iter_mut().zip(block.value(block.design.dense[index].value).iter()) {
-                self.spread.root.add_column(image, rank, value - self.spread.means.get(rank));
+                spread.root.add_column(image, rank, value - spread.means.get(rank));
             }
         }
         evaluator.for_each_sparse(block, |row, column, value| {
-            if let Some(rank) = self.spread.ranks[column] {
-                self.spread.root.add_column(&mut images[row], rank, value);
+            if let Some(rank) = spread.ranks[column] {
+                spread.root.add_column(&mut images[row], rank, value);
             }
         });
         images

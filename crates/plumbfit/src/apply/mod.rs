@@ -4,6 +4,7 @@ mod classes;
 mod doubts;
 mod effect;
 mod evaluate;
+mod form;
 mod leverage;
 mod original;
 mod predict;

@@ -5,9 +5,9 @@ use std::ops::Range;
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
 
-use super::{Design, Key, Origin, Segment, Value, program::Results};
+use super::{Design, Key, Numeric, Origin, Segment, Value, program::Results};
 use crate::{
-    double::Slice,
+    double::{Doubles, Slice},
     source::{Batch, Kind, Labels, Missing, Request},
 };
 
@@ -105,6 +105,17 @@ impl<'a> Block<'a> {
         Slice { hi: &hi[self.start..], lo: &lo[self.start..] }
     }
 
+    /// Writes `columns` into `rows`, which are `width` long, from their place `first` on. The low parts of inputs are left as they are.
+    pub fn write_rows(&self, columns: &[Numeric], rows: &mut Doubles, first: usize, width: usize) {
+        for (at, column) in (first..).zip(columns) {
+            let Slice { hi, lo } = self.value(column.value);
+            let parts = if matches!(column.value, Value::Step(_)) { 2 } else { 1 };
+            for (target, values) in [(&mut rows.hi, hi), (&mut rows.lo, lo)].into_iter().take(parts) {
+                target.chunks_exact_mut(width).zip(values).for_each(|(row, &value)| row[at] = value);
+            }
+        }
+    }
+
     /// The last response.
     pub fn response(&self) -> Slice<'_> {
         self.value(self.design.dense.last().expect("the design has a response").value)
@@ -157,7 +168,7 @@ impl<'a> Block<'a> {
     }
 
     /// Each row's group, numbered within the part, if there are any.
-    pub(super) fn groups(&mut self) -> Option<&[u32]> {
+    pub fn groups(&mut self) -> Option<&[u32]> {
         match &self.batch.labels[self.design.keys.clone()] {
             [] => None,
             [labels] => Some(&labels.codes),

@@ -64,6 +64,8 @@ pub(crate) struct Design {
     frequency: Option<Numeric>,
     /// The `labels` of `--by`.
     keys: Range<usize>,
+    /// Whether its blocks are sorted by them.
+    sorts_groups: bool,
     /// The one of `--cluster`, if it is read, and whether its levels are told apart or only checked for gaps.
     cluster: Option<usize>,
     tells_clusters: bool,
@@ -258,6 +260,11 @@ impl Design {
         Self { tells_clusters: true, ..self.clone() }
     }
 
+    /// The same, for blocks that stay in order and tell each row's [group](Block::groups).
+    pub fn unsorted(&self) -> Self {
+        Self { sorts_groups: false, ..self.clone() }
+    }
+
     /// The same, but it also drops the rows that `other` does.
     pub fn requiring(mut self, other: &Self) -> Self {
         if !self.fills {
@@ -315,7 +322,9 @@ impl Design {
         let mut part_rows = if self.factors.is_empty() { (8 * folds * self.dense.len()).min(8192) } else { 32_768 };
         let mut block_rows = if width > 4096 { 32 } else { BLOCK_ROWS * folds.div_ceil(2) };
         // There may be very many groups or clusters, and each should have several rows in a part.
-        if self.is_grouped() {
+        if self.is_grouped() && !self.sorts_groups {
+            part_rows = 1 << 21;
+        } else if self.is_grouped() {
             let most = GROUPED_CELLS / (self.program.width() + self.labels.len() + 2);
             block_rows = most.min(rows.map_or(most, |rows| rows as usize)).max(1).next_multiple_of(block_rows);
             part_rows = block_rows;

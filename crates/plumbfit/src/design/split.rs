@@ -79,7 +79,8 @@ impl Block<'_> {
     pub(super) fn sort(&mut self, split: Option<Split>) {
         let (folds, mut order) = (split.map(|split| self.folds(split)), std::mem::take(&mut self.spare));
         order.clear();
-        match (self.groups().map(|groups| runs(groups, &mut order)), folds) {
+        let groups = if self.design.sorts_groups { self.groups() } else { None };
+        match (groups.map(|groups| runs(groups, &mut order)), folds) {
             (None, None) => self.segments.push(Segment { group: 0, fold: 0, rows: 0..self.rows }),
             (None, Some(folds)) => {
                 self.segments.extend(runs(&folds, &mut order).into_iter().map(|(fold, rows)| Segment {

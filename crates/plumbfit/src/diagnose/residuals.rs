@@ -35,8 +35,14 @@ pub struct Influence {
     /// r; without leverages, the same as `scaled`.
     pub standardized: f64,
     pub leverage: f64,
-    pub studentized: f64,
     pub cooks_distance: f64,
+    df: f64,
+}
+
+impl Influence {
+    pub fn studentized(&self) -> f64 {
+        self.standardized * ((1.0 - self.df.recip()) / (1.0 - self.standardized * self.standardized / self.df)).sqrt()
+    }
 }
 
 impl Residuals {
@@ -92,13 +98,15 @@ impl Residuals {
         block: &Block<'_>,
         evaluator: &Evaluator<'_>,
     ) -> impl Iterator<Item = Influence> {
-        let spread =
-            predictor.leverages.as_ref().map(|leverages| (leverages.spread.df, leverages.spread.rank() as f64));
+        let spread = predictor
+            .leverages
+            .as_ref()
+            .map(|leverages| (leverages.spread.df, (leverages.spread.rank() as f64).recip()));
         let (hats, weights) = (
             predictor.leverages.as_ref().map(|leverages| self.hats(leverages, block, evaluator)),
             block.inverse_variances(),
         );
-        let (df, rank) = spread.unwrap_or((f64::NAN, f64::NAN));
+        let ((df, share), unit) = (spread.unwrap_or((f64::NAN, f64::NAN)), sigma.recip());
         self.values.iter().enumerate().map(move |(row, value)| {
             let precision = match (weights, &self.variances) {
                 (None, None) => 1.0,
@@ -107,15 +115,15 @@ impl Residuals {
                 .sqrt(),
             };
             let (scaled, hat) =
-                (value * precision / sigma, hats.as_ref().map_or(f64::NAN, |hats| hats[row] + 0.0 * value));
-            let rest = if is_lone(hat) { f64::NAN } else { 1.0 - hat };
-            let standardized = if hats.is_some() { scaled / rest.sqrt() } else { scaled };
+                (value * precision * unit, hats.as_ref().map_or(f64::NAN, |hats| hats[row] + 0.0 * value));
+            let stretch = if is_lone(hat) { f64::NAN } else { (1.0 - hat).recip() };
+            let standardized = if hats.is_some() { scaled * stretch.sqrt() } else { scaled };
             Influence {
                 scaled,
                 standardized,
                 leverage: if is_lone(hat) { 1.0 } else { hat },
-                studentized: standardized * ((1.0 - df.recip()) / (1.0 - standardized * standardized / df)).sqrt(),
-                cooks_distance: standardized * standardized * hat / (rank * rest),
+                df,
+                cooks_distance: standardized * standardized * hat * stretch * share,
             }
         })
     }
@@ -185,7 +193,7 @@ impl Model {
                 if let [_, _, leverage, studentized, cooks_distance] = results {
                     for row in residuals.influences(scales[fit][1], predictor, block, evaluator) {
                         leverage.push(row.leverage);
-                        studentized.push(row.studentized);
+                        studentized.push(row.studentized());
                         cooks_distance.push(row.cooks_distance);
                     }
                 }

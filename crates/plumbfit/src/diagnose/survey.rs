@@ -206,7 +206,7 @@ impl Model {
                                 fitted,
                                 residual,
                                 standardized: influence.standardized,
-                                studentized: influence.studentized,
+                                studentized: influence.studentized(),
                                 leverage: influence.leverage,
                                 cooks_distance: influence.cooks_distance,
                                 place: String::new(),
@@ -219,8 +219,11 @@ impl Model {
                                 _ if predictor.leverages.is_some() => influence.cooks_distance,
                                 _ => size,
                             };
-                            let scores = [draw as f64, pull, size, influence.leverage, fitted, -fitted];
-                            part.kept.iter_mut().zip(scores).for_each(|(kept, score)| kept.offer(score, case));
+                            let scores = [draw as i64 as f64, pull, size, influence.leverage, fitted, -fitted];
+                            if part.kept.iter().zip(scores).fold(false, |any, (kept, score)| any | (score > kept.floor))
+                            {
+                                part.kept.iter_mut().zip(scores).for_each(|(kept, score)| kept.offer(score, case));
+                            }
                         }
                         seen += 1;
                         Ok(())

@@ -62,8 +62,8 @@ impl Scatter {
         self.crossed.iter_mut().zip(moved(other.crossed, delta)).for_each(|(sum, more)| *sum += more);
     }
 
-    /// The p-value, and whether the variance mostly rises or falls; if it is clearly uneven.
-    fn test(&self) -> Option<(f64, Option<bool>)> {
+    /// The p-value, whether the variance rises on the whole, and whether that is most of its change; if it is clearly uneven.
+    fn test(&self) -> Option<(f64, bool, bool)> {
         let (rows, shift) = (self.powers[0], -self.powers[1] / self.powers[0]);
         let ([_, _, second, third, fourth], [mean, linear, square]) =
             (moved(self.powers, shift).map(|sum| sum / rows), moved(self.crossed, shift).map(|sum| sum / rows));
@@ -77,14 +77,18 @@ impl Scatter {
             1.0 + f64::from(has_bend),
         );
         (second > 1e-12 && p < LEVEL && explained.sqrt() > MATERIAL * mean)
-            .then(|| (p, (sloped > 0.5 * explained).then_some(linear > 0.0)))
+            .then(|| (p, linear > 0.0, sloped > 0.5 * explained))
     }
 
     pub fn note(&self, options: &Options) -> Option<Note> {
-        let (p, rises) = self.test()?;
-        let change = rises.map_or("changes with", |rises| if rises { "grows with" } else { "shrinks with" });
+        let (p, rises, is_steady) = self.test()?;
+        let change = match (is_steady, rises) {
+            (false, _) => "changes with",
+            (_, true) => "grows with",
+            (_, false) => "shrinks with",
+        };
         let p = if p < 1e-10 { "below 1e-10".into() } else { words::rounded(p, 2) };
-        let cure = if rises == Some(true) {
+        let cure = if rises {
             "Fit the logarithm of the response, or give --weights"
         } else {
             "Give --weights, or add the terms that are missing"

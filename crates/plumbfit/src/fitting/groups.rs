@@ -9,7 +9,7 @@ use crate::{
     limits,
     model::Solved,
     models::Estimate,
-    summary::{Cells, Kernel, Summaries, Summarize, Summary, check_size, merge_cells, total_of},
+    summary::{Cells, Kernel, SumNarrowGroups, Summaries, Summarize, Summary, check_size, merge_cells, total_of},
     words,
 };
 
@@ -20,6 +20,10 @@ impl Job<'_> {
     /// A group may have few rows or dependent columns, and cannot be summed again alone, so all take the exact kernel.
     pub(super) fn sum_groups(&self, design: &Design) -> Result<(Summaries, Tally)> {
         check_size(design, limits::COEFFICIENTS, |_| 1)?;
+        if self.split().is_none() && SumNarrowGroups::can_sum(design) {
+            let (records, tally) = self.pass(self.source, &design.unsorted()).reduce(&SumNarrowGroups)?;
+            return Ok((records.into_summaries(design), tally));
+        }
         self.pass(self.source, design).split(self.split()).reduce(&Summarize(Kernel::Exact))
     }
 
@@ -108,20 +112,21 @@ impl Job<'_> {
 
 /// Each group with the summaries of its folds, sorted as levels are, and with the missing key last.
 fn in_order(mut summaries: Summaries, tally: &Tally) -> Vec<(Key, Vec<Summary>)> {
-    let mut groups = indexmap::IndexMap::<Key, Vec<Summary>, foldhash::fast::RandomState>::default();
     if summaries.each.keys().any(|(_, fold)| !fold.is_empty()) {
-        summaries.each.sort_by(|(_, a), _, (_, b), _| a.cmp(b));
+        summaries.each.sort_unstable_keys();
     }
-    groups.reserve(summaries.each.len());
-    for ((key, _), summary) in summaries.each {
-        groups.entry(key).or_insert_with(|| Vec::with_capacity(1)).push(summary);
+    let mut groups: Vec<(Key, Vec<Summary>)> = Vec::with_capacity(summaries.each.len());
+    for ((key, fold), summary) in summaries.each {
+        match groups.last_mut().filter(|(last, _)| !fold.is_empty() && *last == key) {
+            Some((_, folds)) => folds.push(summary),
+            None => groups.push((key, vec![summary])),
+        }
     }
-    for key in tally.incomplete_by_group.keys() {
-        groups.entry(key.clone()).or_default();
-    }
+    let mut rowless = tally.incomplete_by_group.clone();
+    groups.iter().for_each(|(key, _)| _ = rowless.swap_remove(key));
+    groups.extend(rowless.into_keys().map(|key| (key, Vec::new())));
     let number = |value: &String| value.parse::<f64>().ok().filter(|number| number.is_finite());
-    let columns = groups.keys().next().map_or(0, Vec::len);
-    let mut groups: Vec<_> = groups.into_iter().collect();
+    let columns = groups.first().map_or(0, |(key, _)| key.len());
     for column in (0..columns).rev() {
         if groups.iter().all(|(key, _)| key[column].is_empty() || number(&key[column]).is_some()) {
             // The bits of a double sort as it does, once those of a negative one are turned over.

@@ -101,16 +101,7 @@ impl Reduction for SumClusters<'_> {
                     .iter_mut()
                     .zip(block.weights().unwrap_or_default())
                     .for_each(|(factor, weight)| *factor *= weight);
-                for (at, column) in predictors.iter().enumerate() {
-                    let values = block.value(column.value);
-                    let is_computed = matches!(column.value, crate::design::Value::Step(_));
-                    for (target, values) in [(&mut rows.hi, values.hi), (&mut rows.lo, values.lo)]
-                        .into_iter()
-                        .take(1 + usize::from(is_computed))
-                    {
-                        target.chunks_exact_mut(width).zip(values).for_each(|(row, &value)| row[at] = value);
-                    }
-                }
+                block.write_rows(predictors, rows, 0, width);
                 kernel::add_rows_to_cells(
                     &mut scores.dense,
                     &places,

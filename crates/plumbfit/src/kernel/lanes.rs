@@ -145,7 +145,7 @@ impl<S: Isa> Place<S> {
         if self.len == S::F64_LANES {
             Lanes(self.simd, bytemuck::pod_read_unaligned(bytemuck::cast_slice(values)))
         } else {
-            Lanes(self.simd, self.simd.partial_load_f64s(values))
+            Lanes(self.simd, self.simd.load_tail(values))
         }
     }
 
@@ -155,7 +155,7 @@ impl<S: Isa> Place<S> {
         if self.len == S::F64_LANES {
             values.copy_from_slice(bytemuck::cast_slice(&[lanes.1]));
         } else {
-            self.simd.partial_store_f64s(values, lanes.1);
+            self.simd.store_tail(values, lanes.1);
         }
     }
 

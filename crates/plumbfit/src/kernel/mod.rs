@@ -35,6 +35,8 @@ mod arrays;
 mod columns;
 mod exact;
 mod fast;
+mod forms;
+mod groups;
 mod lanes;
 mod online;
 mod shuffles;
@@ -46,6 +48,8 @@ pub use arrays::*;
 pub use columns::Columns;
 pub use exact::{add_exact_products, add_rows_to_cells};
 pub use fast::add_products;
+pub use forms::quadratic_forms;
+pub use groups::{Record, add_rows_to_records, merge_records};
 pub use online::*;
 pub use transpose::{Element, transpose, widen};
 

@@ -8,6 +8,18 @@ pub trait Isa: Simd {
     #[inline(always)]
     fn prefetch<T>(self, _address: *const T) {}
 
+    /// Fewer `values` than a vector holds, then zeros.
+    #[inline(always)]
+    fn load_tail(self, values: &[f64]) -> Self::f64s {
+        self.partial_load_f64s(values)
+    }
+
+    /// Writes as many lanes as there are `values`.
+    #[inline(always)]
+    fn store_tail(self, values: &mut [f64], lanes: Self::f64s) {
+        self.partial_store_f64s(values, lanes);
+    }
+
     /// The sum of each vector's lanes.
     #[inline(always)]
     fn four_totals(self, [a, b, c, d]: [Self::f64s; 4]) -> [f64; 4] {
@@ -82,7 +94,23 @@ mod x86 {
         simd.avx512f._mm512_add_pd(a, b)
     }
 
+    // The library's partial loads are calls, which with few columns are most of the work.
+    #[expect(unsafe_code)]
     impl Isa for V4 {
+        #[inline(always)]
+        fn load_tail(self, values: &[f64]) -> Self::f64s {
+            let mask = ((1_u32 << values.len().min(8)) - 1) as u8;
+            // SAFETY: the mask covers only lanes within `values`, and the others are not touched.
+            cast(unsafe { self.avx512f._mm512_maskz_loadu_pd(mask, values.as_ptr()) })
+        }
+
+        #[inline(always)]
+        fn store_tail(self, values: &mut [f64], lanes: Self::f64s) {
+            let mask = ((1_u32 << values.len().min(8)) - 1) as u8;
+            // SAFETY: as above.
+            unsafe { self.avx512f._mm512_mask_storeu_pd(values.as_mut_ptr(), mask, cast(lanes)) }
+        }
+
         #[inline(always)]
         fn prefetch<T>(self, address: *const T) {
             self.sse._mm_prefetch::<_MM_HINT_T1>(address.cast());

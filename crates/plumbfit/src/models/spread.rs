@@ -1,6 +1,9 @@
 //! How uncertain a fitted linear function is.
 
-use faer::{Col, Mat, Side};
+use faer::{
+    Accum, Col, Mat, Par, Side,
+    linalg::matmul::triangular::{self, BlockStructure},
+};
 use rand::{Rng, SeedableRng, rngs::SmallRng};
 use rand_distr::{ChiSquared, StandardNormal};
 use serde::{Deserialize, Serialize};
@@ -49,8 +52,8 @@ pub struct Spread {
     /// Of the noise; infinite if it is known.
     pub df: f64,
     pub sandwich: Option<Sandwich>,
-    /// Whether R·x cancels so much that it needs double-double.
-    pub is_delicate: bool,
+    /// The greatest variance inflation, by which R·x cancels.
+    pub inflation: f64,
 }
 
 impl Uncertainty {
@@ -73,7 +76,7 @@ impl Spread {
         if let Some(ones) = ranks.pop_if(|_| products.intercept == Intercept::Column).flatten() {
             means.set(ones, -Double::ONE);
         }
-        let is_delicate = root.inflations(products, kept).any(|inflation| inflation > 1e8);
+        let inflation = root.inflations(products, kept).fold(1.0, f64::max);
         let base = if products.intercept == Intercept::Free { products.weight.0.recip() } else { 0.0 };
         Self {
             root,
@@ -82,7 +85,7 @@ impl Spread {
             base,
             noise: uncertainty.noise,
             df: uncertainty.df.unwrap_or(f64::INFINITY),
-            is_delicate,
+            inflation,
             sandwich: uncertainty.sandwich.clone(),
         }
     }
@@ -115,16 +118,21 @@ impl Spread {
     /// The variance of the intercept, which is the fitted value at zero, and then of each slope; NaN for a dropped column.
     pub fn variances(&self) -> Vec<f64> {
         if let Some(sandwich) = &self.sandwich {
-            return sandwich.variances(&self.images());
+            return sandwich.variances(&self.images(&[]));
         }
         let at_zero = self.base + self.root.times(self.means.iter()).hi.iter().map(|value| value * value).sum::<f64>();
         let slopes = self.ranks.iter().map(|rank| rank.map_or(f64::NAN, |rank| self.root.variances[rank]));
         [at_zero].into_iter().chain(slopes).map(|variance| self.noise * variance).collect()
     }
 
-    /// The [`Sandwich`]'s v for the intercept and for each slope, as columns.
-    fn images(&self) -> Mat<f64> {
-        let (size, at_means) = (self.root.size(), self.root.times(self.means.iter()));
+    /// The [`Sandwich`]'s v for the fitted value at `origin`, which is zero if it is empty, and for each slope, as columns.
+    fn images(&self, origin: &[Double]) -> Mat<f64> {
+        let mut offsets = self.means.clone();
+        self.ranks
+            .iter()
+            .zip(origin)
+            .for_each(|(rank, &at)| rank.iter().for_each(|&rank| offsets.set(rank, offsets.get(rank) - at)));
+        let (size, at_means) = (self.root.size(), self.root.times(offsets.iter()));
         Mat::from_fn(size + 1, self.ranks.len() + 1, |i, place| {
             match place.checked_sub(1).map(|column| self.ranks[column]) {
                 None => at_means.hi.get(i).map_or(self.base.sqrt(), |value| -value),
@@ -135,15 +143,30 @@ impl Spread {
         })
     }
 
+    /// The lower triangle of the covariances of the fitted value at `origin` and of the slopes; in units of the noise unless `is_robust`.
+    pub fn form(&self, origin: &[Double], is_robust: bool) -> Mat<f64> {
+        let images = self.images(origin);
+        let weighed = self.sandwich.as_ref().filter(|_| is_robust).map(|sandwich| &sandwich.matrix * &images);
+        let (mut product, whole) = (Mat::zeros(images.ncols(), images.ncols()), BlockStructure::Rectangular);
+        let right = weighed.as_ref().unwrap_or(&images);
+        triangular::matmul(
+            &mut product,
+            BlockStructure::TriangularLower,
+            Accum::Replace,
+            images.transpose(),
+            whole,
+            right,
+            whole,
+            1.0,
+            Par::Seq,
+        );
+        product
+    }
+
     /// The covariances of the intercept and the coded columns' slopes, in that order.
     pub fn covariance(&self) -> Mat<f64> {
-        let images = self.images();
-        let weighed = self
-            .sandwich
-            .as_ref()
-            .map_or_else(|| &images * faer::Scale(self.noise), |sandwich| &sandwich.matrix * &images);
-        let product = images.transpose() * weighed;
-        Mat::from_fn(product.nrows(), product.ncols(), |i, j| product[(i.max(j), i.min(j))])
+        let (form, unit) = (self.form(&[], true), if self.sandwich.is_some() { 1.0 } else { self.noise });
+        Mat::from_fn(form.nrows(), form.ncols(), |i, j| unit * form[(i.max(j), i.min(j))])
     }
 
     /// Random departures of the intercept and the slopes, from the normal or t distribution that the intervals have.
@@ -151,7 +174,7 @@ impl Spread {
         let (df, size) = (self.test_df(), self.root.size());
         let (mut random, chi_squared) =
             (SmallRng::seed_from_u64(seed), ChiSquared::new(df).ok().filter(|_| df.is_finite()));
-        let (images, root) = (self.images(), self.sandwich.as_ref().map(Sandwich::root).transpose()?);
+        let (images, root) = (self.images(&[]), self.sandwich.as_ref().map(Sandwich::root).transpose()?);
         Ok(std::iter::repeat_with(move || {
             let stretch = chi_squared.map_or(1.0, |chi_squared| df / random.sample(chi_squared)).sqrt();
             let shocks: Col<f64> = (0..=size).map(|_| stretch * random.sample::<f64, _>(StandardNormal)).collect();

@@ -84,11 +84,18 @@ impl Root {
         let (greatest, inverse_least) = if size == 0 {
             (1.0, 1.0)
         } else if size <= DIRECT {
-            let greatest = |matrix: Mat<f64>| {
-                matrix.self_adjoint_eigenvalues(Side::Lower).map_or(f64::NAN, |values| values[size - 1])
+            let ends = |matrix: Mat<f64>| {
+                matrix
+                    .self_adjoint_eigenvalues(Side::Lower)
+                    .map_or([f64::NAN; 2], |values| [values[0], values[size - 1]])
             };
-            let scaled = Mat::from_fn(size, size, |i, j| self.hi[(i, j)] / scales[j]);
-            (greatest(correlations), greatest(scaled.transpose() * &scaled))
+            let [least, greatest] = ends(correlations);
+            // A small eigenvalue has lost its digits, but is the greatest of the inverse.
+            let inverse = || {
+                let scaled = Mat::from_fn(size, size, |i, j| self.hi[(i, j)] / scales[j]);
+                ends(scaled.transpose() * &scaled)[1]
+            };
+            (greatest, if least > 1e-4 * greatest { least.recip() } else { inverse() })
         } else {
             let unscale = |x: &Col<f64>| Col::from_fn(size, |j| x[j] / scales[j]);
             (

@@ -36,6 +36,12 @@ pub struct Summaries {
 }
 
 impl Summaries {
+    /// Of distinct groups without folds.
+    pub fn of(design: &Design, groups: impl Iterator<Item = (Key, Summary)>) -> Self {
+        let each: IndexMap<_, _, _> = groups.map(|(key, summary)| ((key, String::new()), summary)).collect();
+        Self { squares: each.values().map(|summary: &Summary| summary.columns(design).pow(2)).sum(), each }
+    }
+
     pub fn add(&mut self, design: &Design, name: (Key, String), summary: Summary) -> Result<()> {
         match self.each.entry(name) {
             Entry::Vacant(entry) => self.squares += entry.insert(summary).columns(design).pow(2),
