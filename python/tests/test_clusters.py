@@ -113,8 +113,9 @@ def numbers(result):
     return [item for value in result for item in numbers(value)] if isinstance(result, list) else [result]
 
 
-def assert_same(ours, theirs):
-    assert numbers(ours) == pytest.approx(numbers(theirs), rel=1e-8, abs=1e-11)
+def assert_same(ours, theirs, share=1e-8):
+    near = [pytest.approx(item, rel=share, abs=1e-11) if isinstance(item, float) else item for item in numbers(theirs)]
+    assert numbers(ours) == near
 
 
 @pytest.mark.parametrize(
@@ -131,11 +132,8 @@ def assert_same(ours, theirs):
 )
 def test_a_fit_and_its_score_equal_those_of_one_machine(frames, formula, options):
     remote, local = (plumbfit.fit(formula, rows, **options) for rows in frames)
-    if options.get("method") == "bayes":
-        # The evidence is flat at its peak, which leaves the peak's place half the digits.
-        assert numbers(remote.to_dict()) == pytest.approx(numbers(local.to_dict()), rel=1e-5)
-    else:
-        assert_same(remote.to_dict(), local.to_dict())
+    # The evidence is flat at its peak, which leaves the peak's place half the digits.
+    assert_same(remote.to_dict(), local.to_dict(), 1e-5 if options.get("method") == "bayes" else 1e-8)
     assert_same(local.score(frames[0]), local.score(frames[1]))
 
 
@@ -152,7 +150,7 @@ def test_predictions_are_a_lazy_frame_of_the_same_engine(engine, frames):
     pd.testing.assert_frame_equal(engine.collect(lazy), fit.predict(frames[1], **options), check_dtype=False)
 
 
-def test_a_problem_like_longleys_keeps_its_digits_through_a_tree(engine, tmp_path):
+def test_an_ill_conditioned_fit_keeps_its_digits_through_a_tree(engine, tmp_path):
     """Trends that are nearly one line, a row to a partition, and more partitions than one task merges."""
     random, year = np.random.default_rng(1), np.arange(1947.0, 1967.0)
     rows = pd.DataFrame({f"x{j}": np.round(10**j * (year + random.normal(0, 0.1, 20))) for j in range(1, 6)})
@@ -164,6 +162,16 @@ def test_a_problem_like_longleys_keeps_its_digits_through_a_tree(engine, tmp_pat
         system -= np.outer(system[:, pivot] - (np.arange(7) == pivot).astype(int).astype(object), system[pivot])
     fit = plumbfit.fit("y ~ .", engine.frame(rows, 20, tmp_path))
     assert_allclose(fit.coefficients.estimate, system[:, -1].astype(float), rtol=1e-13)
+
+
+def test_longley(engine, tmp_path):
+    from statsmodels.datasets import longley
+
+    rows = longley.load_pandas().data
+    remote, local = (plumbfit.fit("TOTEMP ~ .", data) for data in (engine.frame(rows, 4, tmp_path), rows))
+    assert_same(remote.to_dict(), local.to_dict(), 1e-12)
+    # NIST's certified intercept and its standard error.
+    assert_allclose(remote.coefficients.iloc[0, 1:3].astype(float), [-3482258.63459582, 890420.383607373], rtol=1e-13)
 
 
 def test_killing_a_worker_in_mid_job_changes_nothing(engine, frames, tmp_path):
@@ -178,7 +186,7 @@ def test_killing_a_worker_in_mid_job_changes_nothing(engine, frames, tmp_path):
                 continue
             return worker().send_signal(signal.SIGKILL) if path == marker else None
 
-    fit = plumbfit.fit("y ~ a * g", engine.tap(frames[0], die_once))
+    fit = plumbfit.fit("y ~ a * g", engine.tap(frames[0][["y", "a", "g"]], die_once))
     assert marker.exists()
     assert_same(fit.to_dict(), plumbfit.fit("y ~ a * g", frames[1]).to_dict())
 

@@ -21,5 +21,6 @@ def test_example(language, code, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     command = ["bash", "-ec", code] if language == "sh" else [sys.executable, "-c", code]
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    done = subprocess.run(command, cwd=tmp_path, env={**os.environ, "PATH": path}, capture_output=True, text=True)
+    settings = {**os.environ, "PATH": path, "SPARK_LOCAL_IP": "127.0.0.1"}
+    done = subprocess.run(command, cwd=tmp_path, env=settings, capture_output=True, text=True)
     assert done.returncode == 0 and done.stdout, done.stderr

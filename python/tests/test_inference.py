@@ -34,8 +34,7 @@ def test_robust_errors(rows, levels, kind, formula):
     ours = pickle.loads(pickle.dumps(ours))
     assert_allclose(ours.covariance, theirs.cov_params(), rtol=1e-7, atol=1e-13)
     assert_allclose(ours.coefficients[["lower", "upper"]], theirs.conf_int(), rtol=1e-8)
-    bounds = ours.predict(frame[:5], interval="confidence")[["lower", "upper"]]
-    assert_allclose(bounds, theirs.get_prediction(frame[:5]).conf_int(), rtol=1e-8)
+    assert_allclose(ours.predict(frame[:5], std_error=True).std_error, theirs.get_prediction(frame[:5]).se_mean, 1e-8)
     assert_allclose(np.std(ours.draw(20_000)["a"]), theirs.bse["a"], rtol=0.06)
     if kind == "cluster" and len(theirs.params) > 40:
         assert ours.f_statistic is None

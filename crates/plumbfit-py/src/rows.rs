@@ -1,6 +1,11 @@
 //! Per-row results, on their way to the caller's frame library.
 
-use arrow_array::{Array, RecordBatchIterator, cast::AsArray, ffi_stream::FFI_ArrowArrayStream, types::Float64Type};
+use arrow_array::{
+    Array, RecordBatchIterator,
+    cast::AsArray,
+    ffi_stream::FFI_ArrowArrayStream,
+    types::{Float64Type, Int64Type},
+};
 use arrow_schema::DataType;
 use numpy::IntoPyArray;
 use pyo3::{IntoPyObjectExt, exceptions::PyValueError, prelude::*, types::PyCapsule};
@@ -21,13 +26,24 @@ impl Rows {
         let rows = self.0.batches.iter().map(|batch| batch.num_rows()).sum();
         let mut columns = Vec::new();
         for (index, field) in self.0.batches[0].schema_ref().fields().iter().enumerate() {
-            let kind = if field.data_type().is_floating() { DataType::Float64 } else { DataType::Utf8 };
+            let has_gaps = self.0.batches.iter().any(|batch| batch.column(index).null_count() > 0);
+            let is_whole = field.data_type().is_signed_integer();
+            let kind = if is_whole && !has_gaps {
+                DataType::Int64
+            } else if is_whole || field.data_type().is_floating() {
+                DataType::Float64
+            } else {
+                DataType::Utf8
+            };
             let pieces = self.0.batches.iter().map(|batch| arrow_cast::cast(batch.column(index), &kind));
             let pieces = pieces
                 .collect::<Result<Vec<_>, _>>()
                 .map_err(|error| PyValueError::new_err(format!("column `{}`: {error}", field.name())))?;
             let values = if kind == DataType::Utf8 {
                 pieces.iter().flat_map(|piece| piece.as_string::<i32>()).collect::<Vec<_>>().into_bound_py_any(py)?
+            } else if kind == DataType::Int64 {
+                let numbers = pieces.iter().flat_map(|piece| piece.as_primitive::<Int64Type>().values());
+                numbers.copied().collect::<Vec<_>>().into_pyarray(py).into_any()
             } else {
                 let mut numbers = Vec::with_capacity(rows);
                 for piece in pieces.iter().map(|piece| piece.as_primitive::<Float64Type>()) {

@@ -70,18 +70,41 @@ pub fn f_upper(f: f64, df1: f64, df2: f64) -> f64 {
     }
 }
 
+/// `f64` or [`Double`].
+trait Number: Copy + From<f64> + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self> {
+    /// The nearest `f64`, and what is left.
+    fn parts(self) -> [f64; 2];
+}
+
+impl Number for f64 {
+    fn parts(self) -> [f64; 2] {
+        [self, 0.0]
+    }
+}
+
+impl Number for Double {
+    fn parts(self) -> [f64; 2] {
+        [self.0, self.1]
+    }
+}
+
 /// P(F > f), and the density of log F there.
 fn tail_and_density(f: f64, df1: f64, df2: f64) -> (f64, f64) {
     let (a, b) = (df2.min(NORMAL) / 2.0, df1 / 2.0);
-    let (wide_a, wide_b) = (Double::from(a), Double::from(b));
-    let (sum, scaled) = (wide_a + wide_b, wide_b * Double::from(f));
+    // The rounding of x counts a + b times.
+    if a + b <= 200.0 { incomplete_beta::<f64>(f, a, b) } else { incomplete_beta::<Double>(f, a, b) }
+}
+
+fn incomplete_beta<T: Number>(f: f64, a: f64, b: f64) -> (f64, f64) {
+    let (wide_a, wide_b) = (T::from(a), T::from(b));
+    let (sum, scaled) = (wide_a + wide_b, wide_b * T::from(f));
     let (x, y) = (wide_a / (wide_a + scaled), scaled / (wide_a + scaled));
-    let log = |value: Double| value.0.ln() + value.1 / value.0;
+    let log = |value: T| value.parts()[0].ln() + value.parts()[1] / value.parts()[0];
     let exponent = a * log(x * sum / wide_a) + b * log(y * sum / wide_b);
     let correction = stirling_remainder(a + b) - stirling_remainder(a) - stirling_remainder(b);
     // xᵃ yᵇ / B(a, b)
     let density = (a * b / (TAU * (a + b))).sqrt() * (exponent + correction).exp();
-    if y.0 > (b + 1.0) / (a + b + 2.0) {
+    if y.parts()[0] > (b + 1.0) / (a + b + 2.0) {
         (density / a / continued_fraction(wide_a, wide_b, x), density)
     } else {
         (1.0 - density / b / continued_fraction(wide_b, wide_a, y), density)
@@ -98,16 +121,9 @@ fn stirling_remainder(x: f64) -> f64 {
 }
 
 /// 1 + d₁/(1 + d₂/(1 + ...)) for the incomplete beta function, by Lentz's method.
-/// For large `a`, every other term cancels against 1, and it runs in double-double.
-fn continued_fraction(a: Double, b: Double, x: Double) -> f64 {
-    if a.0 + b.0 <= 100.0 { lentz(a.0, b.0, x.0, 1e-16, |value| value) } else { lentz(a, b, x, 1e-17, |value| value.0) }
-}
-
-fn lentz<T>(a: T, b: T, x: T, tolerance: f64, rounded: impl Fn(T) -> f64) -> f64
-where
-    T: Copy + From<f64> + Add<Output = T> + Sub<Output = T> + Mul<Output = T> + Div<Output = T>,
-{
-    let one = T::from(1.0);
+/// For large `a`, every other term cancels against 1.
+fn continued_fraction<T: Number>(a: T, b: T, x: T) -> f64 {
+    let (one, tolerance) = (T::from(1.0), if size_of::<T>() > size_of::<f64>() { 1e-17 } else { 5e-16 });
     let (mut value, mut ahead, mut behind) = (one, one, T::from(0.0));
     for m in (0..100_000).map(|m| T::from(f64::from(m))) {
         let middle = a + m + m + one;
@@ -119,11 +135,11 @@ where
             ahead = one + term / ahead;
             value = value * (ahead * behind);
         }
-        if rounded(value - before).abs() <= 4.0 * tolerance * rounded(value).abs() {
+        if (value - before).parts()[0].abs() <= tolerance * value.parts()[0].abs() {
             break;
         }
     }
-    rounded(value)
+    value.parts()[0]
 }
 
 #[cfg(test)]

@@ -35,6 +35,12 @@ def _combine(combine: Combine, answers: Any) -> Any:
 
 
 class Frame(Partitioned):
+    def _map(self, function: Callable[[Iterator[Any]], Iterator[Any]], schema: Any) -> Any:
+        # `mapInArrow` takes a dot in a column's name for a field of a struct.
+        names = self.frame.columns
+        numbered = self.frame.toDF(*map(str, range(len(names))))
+        return numbered.mapInArrow(lambda batches: function(batch.rename_columns(names) for batch in batches), schema)
+
     def select(self, columns: list[Any]) -> Any:
         if columns == self.frame.columns:
             return self.frame
@@ -48,7 +54,7 @@ class Frame(Partitioned):
         return [counts.get(index, 0) for index in range(max(counts, default=-1) + 1)]
 
     def reduce(self, work: Work, combine: Combine) -> bytes:
-        answers = self.frame.mapInArrow(partial(_work, work, self.example()), _ANSWERS)
+        answers = self._map(partial(_work, work, self.example()), _ANSWERS)
         count = self.frame.rdd.getNumPartitions()
         while count > FAN_IN:
             branches = answers.withColumn("branch", functions.floor(answers["place"] / FAN_IN)).groupBy("branch")
@@ -61,6 +67,6 @@ class Frame(Partitioned):
         schema = StructType()
         for field in from_arrow_schema(function(self.example()).schema):
             schema.add(field.name, own[field.name.lower()] if field.name in keep else field.dataType)
-        return self.frame.mapInArrow(
+        return self._map(
             lambda batches: (result for batch in batches for result in function(batch).to_batches()), schema
         )

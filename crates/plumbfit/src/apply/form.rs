@@ -15,7 +15,7 @@ use crate::{
 /// Its coordinates are 1 and the coded columns, of which the dense ones are centred.
 #[derive(Serialize, Deserialize)]
 pub struct Form {
-    /// The lower triangle counts; it is zero for dropped columns. Without factors it is left empty.
+    /// It is zero for dropped columns. Without factors it is left empty.
     #[serde(with = "crate::wire::matrix")]
     matrix: Mat<f64>,
     /// The rows of its dense block, with those entries doubled that stand for two.
@@ -33,6 +33,7 @@ impl Form {
         (0..matrix.ncols()).for_each(|j| {
             matrix.col_as_slice_mut(j).iter_mut().filter(|value| value.is_nan()).for_each(|value| *value = 0.0)
         });
+        crate::solve::mirror_upper(&mut matrix);
         let centres = coding.dense.iter().map(|&column| (column + 1, [origin[column].0, origin[column].1]));
         let dense: Vec<_> = [(0, [0.0; 2])].into_iter().chain(centres).collect();
         let pairs = (0..dense.len()).flat_map(|i| (0..=i).map(move |j| (i, j)));
@@ -53,23 +54,42 @@ impl Form {
         kernel::quadratic_forms(&mut values, &centred, &self.triangle);
         values.truncate(rows);
         if self.matrix.ncols() > 0 {
-            let entry = |i: usize, j: usize| self.matrix[(i.max(j), i.min(j))];
-            // Each row's entries so far, as a list that is linked backwards.
-            let (mut last, mut entries) = (vec![usize::MAX; rows], Vec::<(usize, f64, usize)>::new());
-            evaluator.for_each_sparse(block, |row, column, qd::Quad(value, _)| {
-                let dense = self
-                    .dense
-                    .iter()
-                    .enumerate()
-                    .map(|(at, &(other, _))| entry(column + 1, other) * centred.column(at, rows)[row]);
-                let earlier = std::iter::successors(entries.get(last[row]), |&&(.., before)| entries.get(before));
-                let across: f64 = dense.chain(earlier.map(|&(other, value, _)| entry(column + 1, other) * value)).sum();
-                values[row] += value * (2.0 * across + value * entry(column + 1, column + 1));
-                entries.push((column + 1, value, std::mem::replace(&mut last[row], entries.len())));
-            });
+            self.add_sparse(&mut values, &centred, block, evaluator);
         }
         // Rounding can take a variance of zero below it.
         values.iter_mut().for_each(|value| *value = value.clamp(0.0, f64::INFINITY));
         values
+    }
+
+    /// Adds the terms that involve a level.
+    fn add_sparse(&self, values: &mut [f64], centred: &Columns, block: &Block<'_>, evaluator: &Evaluator<'_>) {
+        let rows = values.len();
+        // Layers of entries, each with at most one for a row: its coordinate, and its value or zero.
+        let (mut layers, mut depths) = (Vec::<(Vec<usize>, Vec<f64>)>::new(), vec![0; rows]);
+        evaluator.for_each_sparse(block, |row, column, value| {
+            if depths[row] == layers.len() {
+                layers.push((vec![0; rows], vec![0.0; rows]));
+            }
+            let (places, factors) = &mut layers[depths[row]];
+            (places[row], factors[row], depths[row]) = (column + 1, value.0, depths[row] + 1);
+        });
+        for (depth, (places, factors)) in layers.iter().enumerate() {
+            let mut across = vec![0.0; rows];
+            for (at, &(other, _)) in self.dense.iter().enumerate() {
+                let (entries, others) = (self.matrix.col_as_slice(other), centred.column(at, rows));
+                across
+                    .iter_mut()
+                    .zip(places)
+                    .zip(others)
+                    .for_each(|((sum, &place), other)| *sum += entries[place] * other);
+            }
+            for (others, other_factors) in &layers[..depth] {
+                (0..rows).for_each(|row| across[row] += self.matrix[(places[row], others[row])] * other_factors[row]);
+            }
+            (0..rows).for_each(|row| {
+                values[row] +=
+                    factors[row] * (2.0 * across[row] + factors[row] * self.matrix[(places[row], places[row])])
+            });
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! The fit to more rows, without the old ones: sums add, so it is exact.
 
-use std::borrow::Borrow;
+use std::{borrow::Borrow, collections::BTreeMap};
 
 use super::{Data, Job};
 use crate::{
@@ -95,7 +95,10 @@ impl Model {
     fn sums_in(&self, design: &Design) -> Option<Held> {
         let own = &self.transformer.design;
         let shape = |design: &Design| {
+            let references: BTreeMap<_, _> =
+                design.factors.iter().map(|factor| (factor.label.clone(), factor.reference.clone())).collect();
             (
+                references,
                 design.intercept,
                 design.dense.len(),
                 design.families.len(),

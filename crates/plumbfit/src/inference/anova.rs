@@ -38,8 +38,9 @@ pub fn table(
                         && term.variables.iter().all(|variable| other.variables.contains(variable))
                 });
                 let left_out: Vec<usize> = containing.flat_map(|(_, columns)| columns.clone()).collect();
-                let is_plain =
-                    left_out.iter().copied().chain(own.clone()).all(|column| entangled.binary_search(&column).is_err());
+                let is_plain = left_out.iter().copied().chain(own.clone()).all(|column| {
+                    entangled.binary_search(&column).is_err() && solution.kept.binary_search(&column).is_ok()
+                });
                 // Refitting costs a factorisation for each term, which with thousands of terms is too much.
                 let equations = if is_plain && 2 * (left_out.len() + own.len()) < products.size {
                     wald(products, solution, &left_out.into_iter().chain(own.clone()).collect::<Vec<_>>())

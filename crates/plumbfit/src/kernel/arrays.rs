@@ -33,6 +33,24 @@ kernel! {
 }
 
 kernel! {
+    /// `target += Σ factor · values` over the `terms`. The errors of the sum are added up apart, and folded in once (Ogita, Rump and Oishi).
+    pub fn add_combination(simd: S, target: SliceMut<'_>, terms: &[(Double, Slice<'_>)]) {
+        let mut target = target;
+        for terms in terms.chunks(16) {
+            each!(simd, target.hi.len(), |at| {
+                let Wide { mut hi, mut lo } = at.read_wide(Slice { hi: target.hi, lo: target.lo });
+                for &(factor, values) in terms {
+                    let product = Wide::splat(simd, factor).times(at.read_wide(values));
+                    let sum = hi.two_sum(product.hi);
+                    (hi, lo) = (sum.hi, lo + (sum.lo + product.lo));
+                }
+                at.write_wide(&mut target, hi.two_sum(lo));
+            });
+        }
+    }
+}
+
+kernel! {
     /// Adds `values` to `target`, and sets them to zero.
     pub fn drain(simd: S, target: SliceMut<'_>, values: &mut [f64]) {
         let (mut target, zero) = (target, Lanes::splat(simd, 0.0));

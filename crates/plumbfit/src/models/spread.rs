@@ -143,7 +143,7 @@ impl Spread {
         })
     }
 
-    /// The lower triangle of the covariances of the fitted value at `origin` and of the slopes; in units of the noise unless `is_robust`.
+    /// The upper triangle of the covariances of the fitted value at `origin` and of the slopes; in units of the noise unless `is_robust`.
     pub fn form(&self, origin: &[Double], is_robust: bool) -> Mat<f64> {
         let images = self.images(origin);
         let weighed = self.sandwich.as_ref().filter(|_| is_robust).map(|sandwich| &sandwich.matrix * &images);
@@ -151,7 +151,7 @@ impl Spread {
         let right = weighed.as_ref().unwrap_or(&images);
         triangular::matmul(
             &mut product,
-            BlockStructure::TriangularLower,
+            BlockStructure::TriangularUpper,
             Accum::Replace,
             images.transpose(),
             whole,
@@ -166,7 +166,7 @@ impl Spread {
     /// The covariances of the intercept and the coded columns' slopes, in that order.
     pub fn covariance(&self) -> Mat<f64> {
         let (form, unit) = (self.form(&[], true), if self.sandwich.is_some() { 1.0 } else { self.noise });
-        Mat::from_fn(form.nrows(), form.ncols(), |i, j| unit * form[(i.max(j), i.min(j))])
+        Mat::from_fn(form.nrows(), form.ncols(), |i, j| unit * form[(i.min(j), i.max(j))])
     }
 
     /// Random departures of the intercept and the slopes, from the normal or t distribution that the intervals have.

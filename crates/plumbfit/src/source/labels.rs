@@ -41,6 +41,8 @@ pub struct Labels {
     long_spellings: HashMap<Vec<u8>, u32>,
     numbers: HashMap<u64, u32>,
     integers: HashMap<i64, u32>,
+    /// One more than the code of each small one, or zero.
+    small_integers: Vec<u32>,
     kind: Kind,
     missing: Missing,
     /// Whether it tells only missing cells from others, which all get the code 0.
@@ -55,7 +57,8 @@ impl Labels {
     pub(crate) const FILLER: &str = "(missing)";
 
     pub(crate) fn new(kind: Kind, missing: &Missing) -> Self {
-        let (codes, levels, short_spellings, long_spellings, numbers, integers, is_blind) = Default::default();
+        let (codes, levels, short_spellings, long_spellings, numbers, integers, small_integers, is_blind) =
+            Default::default();
         Self {
             codes,
             levels,
@@ -63,6 +66,7 @@ impl Labels {
             long_spellings,
             numbers,
             integers,
+            small_integers,
             kind,
             missing: missing.clone(),
             is_blind,
@@ -76,6 +80,7 @@ impl Labels {
         self.long_spellings.clear();
         self.numbers.clear();
         self.integers.clear();
+        self.small_integers.clear();
     }
 
     /// Gives the missing cells a level of their own, and counts them.
@@ -125,9 +130,12 @@ impl Labels {
     }
 
     /// The code of a number taken as a level. NaN is missing.
+    #[inline]
     pub fn code_of_number(&mut self, number: f64) -> u32 {
-        // Adding zero turns -0 into 0.
-        let number = number + 0.0;
+        if number.abs() < 1e7 && f64::from(number as i32) == number {
+            return self.code_of_integer(number as i64);
+        }
+
         if let Some(&code) = self.numbers.get(&number.to_bits()) {
             return code;
         }
@@ -152,15 +160,29 @@ impl Labels {
     /// Identifiers of 64 bits need not fit an `f64`.
     pub(crate) fn push_integers(&mut self, cells: impl Iterator<Item = Option<i64>>) {
         for cell in cells {
-            let code = cell.map_or(Self::MISSING, |integer| match self.integers.get(&integer) {
-                Some(&code) => code,
-                None => {
-                    let code = self.learn(integer.to_string().as_bytes());
-                    *self.integers.entry(integer).or_insert(code)
-                }
-            });
+            let code = cell.map_or(Self::MISSING, |integer| self.code_of_integer(integer));
             self.codes.push(code);
         }
+    }
+
+    #[inline]
+    fn code_of_integer(&mut self, integer: i64) -> u32 {
+        const SMALL: usize = 1 << 17;
+        let small = usize::try_from(integer).ok().filter(|&small| small < SMALL);
+        let known = small.map_or_else(
+            || self.integers.get(&integer).copied(),
+            |small| self.small_integers.get(small)?.checked_sub(1),
+        );
+        known.unwrap_or_else(|| {
+            let code = self.learn(integer.to_string().as_bytes());
+            if let Some(small) = small {
+                self.small_integers.resize(self.small_integers.len().max(small + 1), 0);
+                self.small_integers[small] = code.wrapping_add(1);
+            } else {
+                self.integers.insert(integer, code);
+            }
+            code
+        })
     }
 
     pub(crate) fn push_text<'a>(&mut self, cells: impl Iterator<Item = Option<&'a str>>) {

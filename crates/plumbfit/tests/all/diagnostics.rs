@@ -121,7 +121,7 @@ fn robust_errors_keep_their_digits_whatever_the_offset_and_count_repeated_rows()
     let data = Data::new(6, 300).with("c", |row| (row % 25) as f64);
     let data = data.with("b", |row| (data.column("b")[row] * 1024.0).round() / 1024.0);
     let (far, repeated) = (
-        data.with("b", |row| data.column("b")[row] + 1e6),
+        data.with("b", |row| data.column("b")[row] + 2e3),
         data.pick((0..300).flat_map(|row| vec![row; data.column("n")[row] as usize])),
     );
     for options in [Options { se: StdErrors::Hc3, ..weighted() }, Options { cluster: Some("c".into()), ..weighted() }] {
@@ -129,7 +129,7 @@ fn robust_errors_keep_their_digits_whatever_the_offset_and_count_repeated_rows()
             let model = data.fit_with("y ~ g + poly(b, 3)", &options);
             [std_errors(&model)[5], model.report().least_squares().unwrap().f_statistic.unwrap()]
         };
-        assert_digits(&last(&far), &last(&data), 5);
+        assert_digits(&last(&far), &last(&data), 10);
         let counted = data.fit_with("y ~ a * g", &Options { frequency: Some("n".into()), ..options.clone() });
         assert_same_fit(&counted, &repeated.fit_with("y ~ a * g", &options), 11);
     }

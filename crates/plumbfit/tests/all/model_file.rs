@@ -37,7 +37,7 @@ fn any_cut_or_changed_digit_is_refused() {
 #[test]
 fn a_newer_version_and_other_json_are_refused_by_name() {
     assert!(
-        load(&saved().1.replace("\"version\": 1", "\"version\": 99"))
+        load(&saved().1.replace("\"version\": 2", "\"version\": 99"))
             .unwrap_err()
             .to_string()
             .contains("format version 99")
