@@ -152,6 +152,8 @@ def merge(fits: Iterable[Fit], **options: Unpack[Running]) -> Fit:
     fits = list(fits)
     if not all(isinstance(each, Fit) for each in fits):
         raise TypeError("merge takes a list of fits; `plumbfit.load` reads one from a file")
+    if len({id(each) for each in fits}) < len(fits):
+        raise ValueError("a fit is given twice, which would count its rows twice")
     with python_terms():
         model = _native.merge([each._model for each in fits], Options(options, Running).call())
     warn(model.notes())

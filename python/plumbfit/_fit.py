@@ -45,6 +45,12 @@ class Fit(Result):
     def _shown(self) -> tuple[str, str]:
         return self._model.text(), self._model.html()
 
+    def _rows(self, key: str) -> list[dict[str, Any]]:
+        """The list under `key`, or those of all groups, with each row's `group`."""
+        report = self.to_dict()
+        grouped = [{"group": group["name"], **row} for group in report.get("groups", []) for row in group.get(key, [])]
+        return grouped or report.get(key, [])
+
     def _names(self) -> list[str]:
         return [
             f"{row['class']}: {row['name']}" if "class" in row else row["name"]
@@ -65,15 +71,16 @@ class Fit(Result):
         return _frames.records(rows, keys, self._library, self._names())
 
     @property
-    def vif(self) -> dict[str, float]:
-        """The variance inflation factor of each slope, for least squares with an intercept."""
-        return {row["name"]: row["vif"] for row in self._outline()["coefficients"] if "vif" in row}
+    def vif(self) -> dict[Any, float]:
+        """Each slope's variance inflation factor, by its name, or with `by` by its group's name and its own."""
+        rows = (row for row in self._rows("coefficients") if "vif" in row)
+        return {(row["group"], row["name"]) if "group" in row else row["name"]: row["vif"] for row in rows}
 
     @property
     def anova(self) -> Any:
         """With `anova=True`, a table of each term's `name`, `df`, `sum_sq`, `f_statistic` and `p_value`; else None."""
-        rows = self._outline().get("anova")
-        return rows and _frames.records(rows, list(rows[0]), self._library, [row["name"] for row in rows])
+        rows = self._rows("anova")
+        return _frames.records(rows, list(rows[0]), self._library, [row["name"] for row in rows]) if rows else None
 
     @property
     def trace(self) -> Any:

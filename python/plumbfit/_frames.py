@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from . import _native
-from ._messages import warn
+from ._messages import python_terms, warn
 from ._options import Options, Reading
 from ._sources import Remote, Source, is_a, source
 
@@ -45,12 +45,12 @@ def table(columns: Mapping[str, Any], library: str | None, index: Any = None) ->
 
 
 def records(rows: Sequence[Mapping[str, Any]], keys: Sequence[str], library: str | None, index: Any = None) -> Any:
-    """A table of JSON objects, in which only `name`, `class` and `formula` are text."""
+    """A table of JSON objects, in which only `name`, `class`, `group` and `formula` are text."""
     import numpy as np
 
     def column(key: str) -> Any:
         values = [row.get(key) for row in rows]
-        return values if key in ("name", "class", "formula") else np.array(values, dtype=np.float64)
+        return values if key in ("name", "class", "group", "formula") else np.array(values, dtype=np.float64)
 
     return table({key: column(key) for key in keys}, library, index)
 
@@ -74,7 +74,8 @@ def _beside(rows: _native.Rows, data: Any, keep: Sequence[str]) -> Any:
 
 
 def _of_partition(compute: Callable[[Source], _native.Rows], keep: Sequence[str], data: Any) -> Any:
-    return _beside(compute(source(data, None, Reading())), data, keep)
+    with python_terms("in one partition: "):
+        return _beside(compute(source(data, None, Reading())), data, keep)
 
 
 def per_row(compute: Callable[[Source], _native.Rows], data: Any, wanted: list[str] | None, options: Options) -> Any:

@@ -39,12 +39,12 @@ def in_python_terms(message: str) -> str:
 
 
 @contextmanager
-def python_terms() -> Iterator[None]:
+def python_terms(place: str = "") -> Iterator[None]:
     try:
         yield
     except ValueError as error:
         if len(error.args) == 1 and isinstance(error.args[0], str):
-            error.args = (in_python_terms(error.args[0]),)
+            error.args = (place + in_python_terms(error.args[0]),)
         raise
 
 

@@ -137,6 +137,12 @@ def test_a_fit_and_its_score_equal_those_of_one_machine(frames, formula, options
     assert_same(local.score(frames[0]), local.score(frames[1]))
 
 
+def test_times_and_truths_are_numbers(engine, tmp_path):
+    rows = generated(90).assign(at=pd.date_range("2024-01-01", periods=90, freq="7h", tz="UTC", unit="us"))
+    remote = engine.frame(rows.assign(flag=rows.w > 1.5), 2, tmp_path)
+    assert_same(*(plumbfit.fit("y ~ at + flag", rows).to_dict() for rows in (remote, engine.collect(remote))))
+
+
 def test_tune_and_update(frames):
     assert_same(*(plumbfit.tune("y ~ poly(b.c, M)", rows, vary="M=1..5").to_dict() for rows in frames))
     first = plumbfit.fit("y ~ a + g", frames[1][:40])

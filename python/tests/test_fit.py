@@ -61,7 +61,7 @@ def test_notes_are_warnings_or_errors_in_pythons_terms(frame):
         ({"confidence": "high"}, TypeError, "confidence"),
         ({"confidence": float("nan")}, ValueError, "NaN"),
         ({"folds": 2.5}, ValueError, "whole number or 'loo'"),
-        ({"standardize": False}, ValueError, "standardize=False has no meaning"),
+        ({"standardize": False}, ValueError, "standardize=False is not available"),
         ({"delimiter": ";"}, ValueError, "reading files"),
         ({"threads": 0}, ValueError, "at least 1"),
         ({"strict": "nonsense"}, ValueError, "aliased"),
@@ -79,7 +79,7 @@ def test_tune_finds_the_degree_and_keeps_its_model(frame, capsys):
     assert tuning.points.train.is_monotonic_decreasing
     assert tuning.fit.coefficients.estimate["a^3"] == pytest.approx(1, abs=0.03)
     tuning.plot()
-    assert "Validation error (solid)" in capsys.readouterr().out
+    assert "solid: validation" in capsys.readouterr().out
 
 
 def test_validation_and_test_tables_are_used_as_such(frame):

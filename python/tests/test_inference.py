@@ -86,3 +86,36 @@ def test_shards_are_merged_and_fits_updated():
     assert_allclose(merged.coefficients.std_error, whole, rtol=1e-12)
     assert_allclose(first.update(frame[100:]).coefficients.std_error, whole, rtol=1e-12)
     assert first.rows == 100
+
+
+@pytest.mark.parametrize("first", range(4))
+def test_truths_and_dates_are_one_level_in_every_format(first, tmp_path):
+    frame = generated(60).assign(flag=[True, False] * 30, day=pd.to_datetime(["2024-01-01", "2024-03-05"]).repeat(30))
+    frame.to_csv(tmp_path / "rows.csv", index=False)
+    frame.to_parquet(tmp_path / "rows.parquet")
+    sources = [frame, pl.from_pandas(frame), tmp_path / "rows.csv", tmp_path / "rows.parquet"]
+    fit = pickle.loads(pickle.dumps(plumbfit.fit("y ~ a + factor(flag)", sources[first], by="day")))
+    assert [group["name"] for group in fit.groups] == ["2024-01-01", "2024-03-05"]
+    for rows in sources:
+        assert_allclose(fit.predict(rows)["prediction"], fit.predict(sources[first])["prediction"])
+        assert len(plumbfit.merge([fit, plumbfit.fit(fit, rows)]).update(rows).coefficients["name"]) == 6
+    with pytest.raises(ValueError, match="`flag` is spelled both"):
+        plumbfit.merge([plumbfit.fit("y ~ factor(flag)", rows) for rows in sources[:2]])
+
+
+@pytest.mark.filterwarnings("ignore::plumbfit.FitWarning")
+def test_new_rows_that_cannot_be_summed_with_the_old_are_refused(tmp_path):
+    def table(text):
+        (tmp_path / "rows.csv").write_text(text)
+        return tmp_path / "rows.csv"
+
+    fit = plumbfit.fit("y ~ p", table("y,p\n1,10%\n2,20%\n4,30%\n"), on_missing="fill")
+    assert fit.update(table("y,p\n")).update(table("y,p\n5,40%\n")).rows == 4
+    for add in (fit.update, lambda rows: plumbfit.fit(fit, rows)):
+        with pytest.raises(ValueError, match="holds plain numbers here, but held percentages"):
+            add(table("y,p\n5,40\n"))
+        with pytest.raises(ValueError, match="had none when the model was fitted"):
+            add(table("y,p\n5,\n6,1%\n"))
+    fit = plumbfit.fit("y ~ x", table("y;x\n1,5;1.100,5\n2,5;1.300,5\n4,5;1.400,5\n"))
+    with pytest.raises(ValueError, match="either of two numbers"):
+        fit.predict(table("x\n1.200\n"))

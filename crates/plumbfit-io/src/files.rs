@@ -26,6 +26,7 @@ pub struct Files {
     name: String,
     expected_rows: Option<u64>,
     notes: Vec<Note>,
+    has_decimal_commas: bool,
 }
 
 struct Member {
@@ -135,7 +136,7 @@ impl Files {
                 format!("{} and {}", describe(&first.name, &*table), plumbfit::words::count(others, "other file"))
             }
         };
-        let notes = table.notes();
+        let (notes, has_decimal_commas) = (table.notes(), table.has_decimal_commas());
         first.put_back(table);
         Ok(Self {
             members,
@@ -144,6 +145,7 @@ impl Files {
             name,
             expected_rows,
             notes,
+            has_decimal_commas,
         })
     }
 
@@ -192,6 +194,10 @@ impl Source for Files {
 
     fn is_repeatable(&self) -> bool {
         self.members.iter().all(|member| member.size.is_some())
+    }
+
+    fn has_decimal_commas(&self) -> bool {
+        self.has_decimal_commas
     }
 
     fn notes(&self) -> Vec<Note> {

@@ -45,6 +45,8 @@ pub struct ReadOptions {
     pub sheet: Option<String>,
     /// The spellings of a missing value, which play no part in deciding what a column holds.
     pub missing: Missing,
+    /// Whether `1.200` is ambiguous wherever no other cell settles it, as after data with decimal commas.
+    pub doubts_points: bool,
 }
 
 impl ReadOptions {

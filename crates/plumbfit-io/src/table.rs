@@ -26,6 +26,10 @@ pub trait Table: Send {
         true
     }
 
+    fn has_decimal_commas(&self) -> bool {
+        false
+    }
+
     /// A choice that was made in opening it, which could be why a column is not found.
     fn caveat(&self) -> Option<&str> {
         None

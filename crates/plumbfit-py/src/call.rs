@@ -72,7 +72,7 @@ impl Call {
         work: impl FnOnce(&dyn Source, &PredictOptions, Control<'_>) -> plumbfit::Result<T> + Send,
     ) -> PyResult<T> {
         let (options, watch): (PredictOptions, _) = (self.options()?, Watch::new());
-        let ready = given.ready(transformer.missing(&options), &watch)?;
+        let ready = given.ready(transformer.missing(&options), &watch)?.after(transformer);
         watch.run(py, self.threads, |control| work(&*ready.open(false)?, &options, control))
     }
 

@@ -96,11 +96,22 @@ impl Reading {
             dates: self.dates.as_deref().map(str::parse).transpose()?,
             sheet: self.sheet.clone(),
             missing: missing.clone(),
+            doubts_points: false,
         })
     }
 }
 
 impl<'a> Ready<'a> {
+    /// For rows that go with a model.
+    pub fn after(self, transformer: &plumbfit::Transformer) -> Self {
+        match self {
+            Self::Files(paths, options) => {
+                Self::Files(paths, ReadOptions { doubts_points: transformer.had_decimal_commas(), ..options })
+            }
+            other => other,
+        }
+    }
+
     /// With `takes_passes`, what can be read only once is first copied: a pipe to disk, a stream to memory.
     pub fn open(self, takes_passes: bool) -> Result<Box<dyn Source + 'a>> {
         Ok(match self {

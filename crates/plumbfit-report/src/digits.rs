@@ -35,7 +35,11 @@ pub fn percent(share: f64) -> String {
     format!("{}%", format!("{:.8}", 100.0 * share).trim_end_matches('0').trim_end_matches('.'))
 }
 
-/// `text`, cut to about `most` letters.
+/// `text`, cut to about `most` letters. The middle goes, since long names tend to differ at their ends.
 pub fn shortened(text: &str, most: usize) -> String {
-    text.char_indices().nth(most).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+    let (head, tail) = (text.char_indices().nth(most / 2), text.char_indices().nth_back(most / 2 - 1));
+    match head.zip(tail).filter(|_| text.chars().nth(most + 1).is_some()) {
+        Some(((end, _), (start, _))) => format!("{}…{}", &text[..end], &text[start..]),
+        None => text.to_owned(),
+    }
 }

@@ -170,7 +170,7 @@ pub fn coefficients(report: &Report) -> Vec<Vec<String>> {
             p_value(coefficient.p_value),
             significant(coefficient.lower, 5),
             significant(coefficient.upper, 5),
-            coefficient.vif.map(|vif| if vif < 1e4 { fixed(vif, 1) } else { format!("{vif:.0e}") }).unwrap_or_default(),
+            coefficient.vif.map(|vif| if vif < 1e3 { fixed(vif, 1) } else { format!("{vif:.1e}") }).unwrap_or_default(),
         ]
     };
     let shown: &[usize] = match report.details {

@@ -13,7 +13,7 @@ use crate::{
 const STYLE: &str = include_str!("page.css");
 
 /// The rows of a table, at most. With the cuts of text, this bounds the page's size.
-const MOST_ROWS: usize = 200;
+const MOST_ROWS: usize = 100;
 
 /// Any text, of at most about `most` letters, as HTML.
 fn text(text: &str, most: usize) -> String {

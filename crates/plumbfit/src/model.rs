@@ -25,10 +25,12 @@ pub struct Model {
     pub(crate) transformer: Transformer,
     pub(crate) tally: Tally,
     /// One for each of the report's groups, or one alone with an empty key.
-    pub(crate) fits: IndexMap<Key, Solved, RandomState>,
+    pub(crate) fits: Fits,
     pub(crate) history: History,
     pub(crate) report: Report,
 }
+
+pub(crate) type Fits = IndexMap<Key, Solved, RandomState>;
 
 /// What predictions, intervals and updates need of one fit.
 #[derive(Debug, Clone)]

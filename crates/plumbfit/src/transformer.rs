@@ -6,10 +6,10 @@ use crate::{
     Control, Error, Formula, Note, Options, PredictOptions, Result, RowSink, Rows,
     apply::{Predictors, Stream},
     coding::Coding,
-    design::{Design, Learned, Roles},
+    design::{Design, Key, Learned, Roles, Tally},
     limits,
     pass::Pass,
-    source::{Missing, Schema, Source},
+    source::{Column, Missing, Schema, Source},
     summary::{Cells, CountCells},
 };
 
@@ -34,11 +34,15 @@ impl Transformer {
         limit: usize,
     ) -> Result<Self> {
         let coding = Arc::new(Coding::new(design, cells, options.codes_every_level(), limit)?);
+        let mut design = design.clone();
+        for (factor, levels) in coding.levels.iter().enumerate() {
+            design.column_of(factor).cloned().into_iter().for_each(|column| design.spell(&column, levels.keys()));
+        }
         Ok(Self {
             formula: formula.clone(),
             options: options.clone(),
             learned: learned.clone(),
-            design: design.clone(),
+            design,
             cells: cells.to_vec(),
             coding,
         })
@@ -125,7 +129,38 @@ impl Transformer {
             column.conversion =
                 schema.find(&column.name).ok().and_then(|position| schema.columns()[position].conversion);
         }
-        Design::bind(&self.formula, &columns.into_iter().collect(), options, &self.learned, Roles::ALL)
+        let mut design =
+            Design::bind(&self.formula, &columns.into_iter().collect(), options, &self.learned, Roles::ALL)?;
+        design.spellings.clone_from(&self.design.spellings);
+        Ok(design)
+    }
+
+    /// Fails if the rows that a pass through `design` met cannot be summed with its own.
+    pub(crate) fn check_new_rows(&self, design: &Design, source: &dyn Source, tally: &Tally) -> Result<()> {
+        for (input, (Column { name, .. }, [least, greatest])) in design.inputs().iter().zip(&tally.ranges).enumerate() {
+            let lacks_indicator = self.learned.fills.get(name).is_some_and(|&(_, had_gaps)| !had_gaps);
+            let message = match self.learned.change_of_unit(name, source.schema()).filter(|_| least <= greatest) {
+                Some(change) => format!("{change}. Spell them alike."),
+                None if lacks_indicator && tally.missing[input] > 0 => format!(
+                    "`{name}` has gaps here, but had none when the model was fitted, so there is no column `{name}[missing]` for them. Fit all the rows together."
+                ),
+                None => continue,
+            };
+            return Err(Error::data(message).at(source.name()));
+        }
+        Ok(())
+    }
+
+    /// Has later rows spell their keys as these do.
+    pub(crate) fn spell_keys<'a>(&mut self, keys: impl Iterator<Item = &'a Key> + Clone) {
+        for (at, column) in self.design.key_columns().to_vec().iter().enumerate() {
+            self.design.spell(column, keys.clone().map(|key| &key[at]));
+        }
+    }
+
+    /// Whether its data spelled numbers with a decimal comma, so that `1.200` in new data may well be a thousand.
+    pub fn had_decimal_commas(&self) -> bool {
+        self.learned.has_decimal_commas
     }
 
     /// The coding of one group, whose levels are its own.

@@ -4,10 +4,18 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import dask
+import pandas as pd
 
 from .._options import Reading
 from .._sources import source
 from . import FAN_IN, Combine, Partitioned, Work
+
+
+_NUMBERS = ("boolean", "decimal", "floating", "integer", "mixed-integer-float")
+
+
+def _kinds(partition: Any) -> list[str]:
+    return [pd.api.types.infer_dtype(cells.dropna()) for _, cells in partition.items()]
 
 
 def _work(work: Work, index: int, partition: Any) -> bytes:
@@ -19,7 +27,15 @@ class Frame(Partitioned):
         return self.frame[columns]
 
     def example(self) -> Any:
-        return self.frame._meta_nonempty
+        example = self.frame._meta_nonempty
+        # Dask takes any column of objects for text, and only its cells can tell.
+        if vague := [name for name, kind in example.dtypes.items() if kind.name == "object"]:
+            found = dask.compute(*(dask.delayed(_kinds)(part) for part in self.frame[vague].to_delayed()))
+            for name, kinds in zip(vague, zip(*found, strict=True), strict=True):
+                kind = next((kind for kind in kinds if kind != "empty"), "string")
+                if kind.startswith("date") or kind in _NUMBERS:
+                    example[name] = 0.0 if kind in _NUMBERS else pd.Timestamp(0)
+        return example
 
     def count(self) -> list[int]:
         return list(dask.compute(*(dask.delayed(len)(partition) for partition in self.frame.to_delayed())))

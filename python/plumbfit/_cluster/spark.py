@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 from pyspark import TaskContext
 from pyspark.sql import functions
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
 from .._sources import Arrow
@@ -21,9 +21,11 @@ def _answer(place: int, answer: bytes) -> Any:
     return pa.table({"place": pa.array([place], pa.int64()), "answer": pa.array([answer], pa.binary())})
 
 
-def _work(work: Work, empty: Any, batches: Iterator[Any]) -> Iterator[Any]:
+def _work(work: Work, batches: Iterator[Any]) -> Iterator[Any]:
+    if (first := next(batches, None)) is None:
+        return
     index = TaskContext.get().partitionId()
-    yield from _answer(index, work(index, Arrow(lambda: itertools.chain([empty], batches), None, False))).to_batches()
+    yield from _answer(index, work(index, Arrow(lambda: itertools.chain([first], batches), None, False))).to_batches()
     # A bad row ends the work early, and Spark still sends the rest.
     for _ in batches:
         pass
@@ -47,14 +49,14 @@ class Frame(Partitioned):
         return self.frame.select(*("`{}`".format(name.replace("`", "``")) for name in columns))
 
     def example(self) -> Any:
-        return to_arrow_schema(self.frame.schema).empty_table()
+        return self.frame.limit(0).toArrow()
 
     def count(self) -> list[int]:
         counts = dict(self.frame.groupBy(functions.spark_partition_id()).count().collect())
         return [counts.get(index, 0) for index in range(max(counts, default=-1) + 1)]
 
     def reduce(self, work: Work, combine: Combine) -> bytes:
-        answers = self._map(partial(_work, work, self.example()), _ANSWERS)
+        answers = self._map(partial(_work, work), _ANSWERS)
         count = self.frame.rdd.getNumPartitions()
         while count > FAN_IN:
             branches = answers.withColumn("branch", functions.floor(answers["place"] / FAN_IN)).groupBy("branch")

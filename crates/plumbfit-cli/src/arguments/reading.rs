@@ -53,7 +53,8 @@ impl Data {
         self.missing.clone().map(Missing)
     }
 
-    pub fn options(&self, missing: &Missing) -> ReadOptions {
+    /// For rows that go with `model`, if there is one.
+    pub fn options(&self, missing: &Missing, model: Option<&plumbfit::Model>) -> ReadOptions {
         let &Self { delimiter, decimal, thousands, header, dates, .. } = self;
         ReadOptions {
             delimiter,
@@ -64,6 +65,7 @@ impl Data {
             skip: self.skip.unwrap_or(0),
             sheet: self.sheet.clone(),
             missing: missing.clone(),
+            doubts_points: model.is_some_and(|model| model.transformer().had_decimal_commas()),
         }
     }
 }

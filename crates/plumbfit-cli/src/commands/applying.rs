@@ -67,7 +67,7 @@ impl Context<'_> {
                     missing: data.missing().unwrap_or_default(),
                     ..Options::default()
                 };
-                let files = Files::open_repeatable(&data.paths, &data.options(&learning.missing))?;
+                let files = Files::open_repeatable(&data.paths, &data.options(&learning.missing, None))?;
                 (Transformer::fit(&formula, &files, &learning, self.control)?, files)
             }
         };
@@ -109,6 +109,6 @@ impl Context<'_> {
 fn open(model: &Path, data: &Data, options: &PredictOptions) -> Result<(Model, Files)> {
     options.check()?;
     let model = load_model(model)?;
-    let files = Files::open(&data.paths, &data.options(model.transformer().missing(options)))?;
+    let files = Files::open(&data.paths, &data.options(model.transformer().missing(options), Some(&model)))?;
     Ok((model, files))
 }

@@ -17,8 +17,14 @@ struct Tables {
 }
 
 impl Tables {
-    fn open(fitting: &Fitting, data: &Data, options: &Options, takes_passes: bool) -> Result<Self> {
-        let (reading, validating) = (data.options(&options.missing), &fitting.validating);
+    fn open(
+        fitting: &Fitting,
+        data: &Data,
+        options: &Options,
+        like: Option<&Model>,
+        takes_passes: bool,
+    ) -> Result<Self> {
+        let (reading, validating) = (data.options(&options.missing, like), &fitting.validating);
         let takes_passes = takes_passes || validating.validation.is_some();
         let training = if takes_passes {
             Files::open_repeatable(&data.paths, &reading)
@@ -87,7 +93,7 @@ impl Context<'_> {
         let options = showing.tracing(fitting.options(&data, like.as_ref())?);
         let takes_passes =
             formula.as_ref().map_or(options.takes_passes_like(), |formula| options.takes_passes(formula));
-        let tables = Tables::open(&fitting, &data, &options, takes_passes || showing.has_plots())?;
+        let tables = Tables::open(&fitting, &data, &options, like.as_ref(), takes_passes || showing.has_plots())?;
         let outputs = Outputs::open(&showing, &fitting, &tables, path.as_ref())?;
         let model = match (&like, &formula) {
             (Some(like), _) => like.fit_like(tables.data(), &options, self.control),
@@ -103,7 +109,7 @@ impl Context<'_> {
     pub(super) fn tune(&self, Tune { formula, vary, showing, fitting, data }: &Tune) -> Result<()> {
         let (options, bases) = (showing.tracing(fitting.options(data, None)?), Bases::default());
         vary.candidates(formula, &options, &bases)?;
-        let tables = Tables::open(fitting, data, &options, true)?;
+        let tables = Tables::open(fitting, data, &options, None, true)?;
         let outputs = Outputs::open(showing, fitting, &tables, None)?;
         let (model, tuning) = plumbfit::tune(formula, vary, &bases, tables.data(), &options, self.control)?;
         let (notes, plots) = self.conclude(&model, Some(&tuning), showing, &tables, outputs)?;
@@ -149,15 +155,19 @@ impl Context<'_> {
             fitting.options(data, None)?,
         );
         plumbfit::check_comparable(&formulas, &options)?;
-        let comparison =
-            plumbfit::compare(&formulas, Tables::open(fitting, data, &options, true)?.data(), &options, self.control)?;
+        let comparison = plumbfit::compare(
+            &formulas,
+            Tables::open(fitting, data, &options, None, true)?.data(),
+            &options,
+            self.control,
+        )?;
         self.print(&comparison, &comparison.notes, printing, "")
     }
 
     pub(super) fn update(&self, Update { model, output, printing, data }: &Update) -> Result<()> {
         let (model, missing) = (load_model(model)?, data.missing());
         let missing = missing.as_ref().unwrap_or(&model.options().missing);
-        let files = Files::open(&data.paths, &data.options(missing))?;
+        let files = Files::open(&data.paths, &data.options(missing, Some(&model)))?;
         let output = output
             .as_deref()
             .map(|path| spare_inputs(path, files.paths()).and_then(|()| Output::file(path)))

@@ -169,6 +169,10 @@ impl Table for TextTable {
         self.known[column]
     }
 
+    fn has_decimal_commas(&self) -> bool {
+        self.spellings.iter().any(|spelling| matches!(spelling, Spelling::Number { point: ',', .. }))
+    }
+
     fn caveat(&self) -> Option<&str> {
         self.caveat.as_deref()
     }

@@ -74,7 +74,7 @@ impl Spelling {
 
     pub fn conversion(&self) -> Option<&'static str> {
         match self {
-            Self::Number { sign: Sign::Percent, .. } => Some("percentages, read as fractions: 50% is 0.5"),
+            Self::Number { sign: Sign::Percent, .. } => Some(Column::PERCENTAGES),
             Self::Date(_) => Some(Column::DATES),
             _ => None,
         }
@@ -255,7 +255,10 @@ impl Evidence {
             self.two_way[usize::from(usual == '.')].is_some() && file_point.is_some_and(|point| point != usual)
         });
         let point = stated_point(options).or(self.point()).or(file_point.filter(|_| !is_contested));
-        let doubts_points = is_contested || usual_point == Some(',') || self.has_whole_number && self.has_idle_zero;
+        let doubts_points = options.doubts_points
+            || is_contested
+            || usual_point == Some(',')
+            || self.has_whole_number && self.has_idle_zero;
         let two_way = self.two_way[0].as_ref().or(self.two_way[1].as_ref().filter(|_| doubts_points));
         if let (None, Some(cell)) = (point, two_way) {
             let mark = if cell.contains(',') { ',' } else { '.' };

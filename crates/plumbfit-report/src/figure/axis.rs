@@ -155,6 +155,18 @@ impl Axis {
                 let years = whole([low, high].map(|days| 1970.0 + days / YEAR), most);
                 return years.map(|year| (self.place((year - 1970.0) * YEAR), year.to_string())).collect();
             }
+            Scale::Dates if high - low > 90.0 => {
+                let step = [1, 2, 3, 6, 12]
+                    .into_iter()
+                    .find(|&step| high - low < 30.4 * f64::from(step) * most.min(5) as f64)
+                    .unwrap_or(12);
+                let months = ((low / YEAR * 12.0) as i32 - 1..=(high / YEAR * 12.0) as i32 + 1)
+                    .filter(|month| month % step == 0);
+                let firsts = months.filter_map(|month| {
+                    NaiveDate::from_ymd_opt(1970 + month.div_euclid(12), 1 + month.rem_euclid(12) as u32, 1)
+                });
+                firsts.map(|first| f64::from(first.to_epoch_days())).collect()
+            }
             Scale::Dates => whole([low, high], most.min(5)).collect(),
             Scale::Whole => whole([low, high], most + 3).collect(),
             Scale::Log if high - low > 2.0 => whole([low, high], most).map(|power| 10_f64.powf(power)).collect(),

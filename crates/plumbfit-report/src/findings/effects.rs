@@ -43,6 +43,12 @@ impl Subject<'_> {
         for (slot, variable) in self.shown.iter().map(|&index| &self.variables[index]).enumerate() {
             let figure = match &variable.domain {
                 _ if report.by.contains(&variable.name) => continue,
+                Domain::Range(_) if count > 1 && self.model.is_confounded(variable) && variable.partners.is_empty() => {
+                    Ok(Item::Remark(format!(
+                        "No plot of {}: the data cannot tell its effect from those of other columns.",
+                        variable.name
+                    )))
+                }
                 &Domain::Range(range) => {
                     self.across(slot, variable, range).map(|figure| figure.ranked(if count == 1 { 5 } else { 1 }))
                 }

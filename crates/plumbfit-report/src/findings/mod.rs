@@ -104,7 +104,7 @@ impl Findings {
         }
         sections.retain(|section| !section.items.is_empty());
         Ok(Self {
-            sheets: [Sheet::from(report)].into_iter().chain(tuning.map(Sheet::from)).collect(),
+            sheets: [subject.sheet()].into_iter().chain(tuning.map(Sheet::from)).collect(),
             notes,
             known_notes,
             sections,
@@ -156,6 +156,34 @@ fn weightiest(model: &Model, variables: &[Variable], steps: &[Option<f64>]) -> V
 }
 
 impl Subject<'_> {
+    /// The fit's sheet, with what a reader who did not give the options must know.
+    fn sheet(&self) -> Sheet {
+        let (report, options, mut sheet) =
+            (self.model.report(), self.model.options(), Sheet::from(self.model.report()));
+        options.weights.iter().for_each(|column| sheet.fact("Weights", format!("{column}, as inverse variances")));
+        options.frequency.iter().for_each(|column| sheet.fact("Rows are repeated by", column.clone()));
+        let references = self.variables.iter().filter_map(|variable| match &variable.domain {
+            plumbfit::Domain::Levels(levels) if report.by.is_empty() => {
+                let first = format!("{}[{}]", variable.name, levels.first()?);
+                report.coefficient(&first).is_none().then_some(first)
+            }
+            _ => None,
+        });
+        let references = plumbfit::words::list(references);
+        if !references.is_empty() {
+            sheet.fact("Reference levels", references);
+        }
+        options.anova.iter().for_each(|kind| {
+            let others = if *kind == plumbfit::Anova::Adjusted {
+                "all that do not contain it (type II)"
+            } else {
+                "those before it (type I)"
+            };
+            sheet.fact("F tests", format!("each term after {others}"));
+        });
+        sheet
+    }
+
     fn response(&self) -> &str {
         self.model.formula().response().unwrap_or_default()
     }

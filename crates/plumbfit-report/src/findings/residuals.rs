@@ -102,8 +102,16 @@ impl Subject<'_> {
     }
 
     fn influential(&self, diagnostics: &Diagnostics, has_leverages: bool) -> Item {
-        let shown = if has_leverages { 6 } else { 3 };
-        let header = ["", "fitted", "residual", "studentized", "leverage", "Cook's distance"].map(String::from);
+        let shown = if has_leverages { 6 } else { 4 };
+        let header = [
+            "",
+            "fitted",
+            "residual",
+            if has_leverages { "studentized" } else { "in σ" },
+            "leverage",
+            "Cook's distance",
+        ]
+        .map(String::from);
         // The file is named once, if all are in one.
         let file = |case: &Case| case.place.rsplit_once(", ").map(|(file, _)| file.to_owned());
         let shared = diagnostics
@@ -117,7 +125,7 @@ impl Subject<'_> {
                 case.place[shared.as_ref().map_or(0, |file| file.len() + 2)..].to_owned(),
                 significant(case.fitted, 4),
                 significant(case.residual, 4),
-                fixed(known(case.studentized), 2),
+                fixed(known(if has_leverages { case.studentized } else { case.standardized }), 2),
                 significant(known(case.leverage), 2),
                 significant(known(case.cooks_distance), 2),
             ]
@@ -127,10 +135,10 @@ impl Subject<'_> {
         let (title, caption) = if has_leverages {
             (
                 "The most influential rows",
-                "A Cook's distance near 1 or above means that one row moves the fit by a standard error or more. Check such rows for mistakes.",
+                "A row with a Cook's distance of 1 would move the fit by about a standard error.",
             )
         } else {
-            ("The greatest residuals", "Check these rows for mistakes.")
+            ("The greatest residuals", "With normal noise, 3 rows in 1,000 lie beyond 3 standard deviations.")
         };
         // The page may be passed on, and the folders are no business of its readers.
         let name = shared.as_ref().and_then(|file| std::path::Path::new(file).file_name());
@@ -157,7 +165,7 @@ fn shares(diagnostics: &Diagnostics) -> Item {
     let table = Table::new([["", "these rows", "normal noise"].map(String::from).into()].into_iter().chain(rows));
     Item::Table {
         title: "Shares of the residuals".into(),
-        caption: "Too many within 1 σ and too few within 3 σ mean heavy tails.".into(),
+        caption: "Heavy tails would show as too many within 1 σ, and too few within 3 σ.".into(),
         table,
     }
 }

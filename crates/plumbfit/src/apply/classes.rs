@@ -32,24 +32,13 @@ impl Classes {
                 continue;
             }
             self.by_cell.resize(self.by_cell.len().max(cell as usize + 1), None);
-            let find = || index_of(&block.key(grouping, cell)[0], coding).map_or(Self::UNSEEN, |index| index as u32);
+            let find = || {
+                coding.classes().get_index_of(&block.key(grouping, cell)[0]).map_or(Self::UNSEEN, |index| index as u32)
+            };
             self.rows.push(*self.by_cell[cell as usize].get_or_insert_with(find));
         }
         &self.rows
     }
-}
-
-/// Formats spell true and false in their own ways.
-fn index_of(class: &str, coding: &Coding) -> Option<usize> {
-    let truth = |class: &str| {
-        [["false", "0"], ["true", "1"]]
-            .iter()
-            .position(|spellings| spellings.iter().any(|spelling| spelling.eq_ignore_ascii_case(class)))
-    };
-    let classes = coding.classes();
-    classes
-        .get_index_of(class)
-        .or_else(|| classes.keys().position(|known| truth(class).is_some() && truth(known) == truth(class)))
 }
 
 /// The class with the greatest score; of equals, the first.

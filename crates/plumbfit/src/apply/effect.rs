@@ -1,11 +1,13 @@
 //! The prediction as some columns vary, with other numbers at their means and other factors averaged.
 
-use std::{collections::BTreeSet, ops::Range};
+use std::{collections::BTreeSet, ops::Range, sync::Arc};
+
+use arrow_array::{ArrayRef, BooleanArray, StringArray, cast::AsArray, types::Float64Type};
 
 use crate::{
-    Control, Error, Interval, Model, NoteKind, PredictOptions, Result, Rows, Unseen,
+    Control, Error, Interval, Model, Note, NoteKind, PredictOptions, Result, Rows, Unseen,
     design::Value,
-    source::{Column, Kind, Missing, Schema, Table},
+    source::{Column, Kind, Missing, Schema, Table, spellings},
     words,
 };
 
@@ -25,7 +27,7 @@ pub struct Variable {
     pub name: String,
     /// What the training rows had in it.
     pub domain: Domain,
-    /// Whether its numbers are days since 1970. A model that was loaded does not know.
+    /// Whether its numbers are days since 1970.
     pub is_date: bool,
     /// The coefficients that it enters, counted without the intercept.
     pub coefficients: Vec<Range<usize>>,
@@ -79,14 +81,15 @@ impl Model {
             let levels = || Domain::Levels(coding.levels[factor].keys().cloned().collect());
             places.push(design.column_of(factor).map(|column| domains.insert_full(&column.name, levels()).0));
         }
-        let variable = |(index, (name, domain)): (usize, (&str, Domain))| Variable {
+        let variable = |(name, domain): (&str, Domain)| Variable {
             name: name.into(),
-            is_date: matches!(domain, Domain::Range(_)) && design.inputs()[index].conversion == Some(Column::DATES),
+            is_date: matches!(domain, Domain::Range(_))
+                && self.transformer.learned.units.get(name).is_some_and(|unit| Column::DATES.starts_with(unit)),
             domain,
             coefficients: Vec::new(),
             partners: BTreeSet::new(),
         };
-        let mut variables: Vec<Variable> = domains.into_iter().enumerate().map(variable).collect();
+        let mut variables: Vec<Variable> = domains.into_iter().map(variable).collect();
         let dense = design.dense[..coding.dense.len()].iter().map(|column| design.sources(column.value));
         let sparse = design.families.iter().map(|family| {
             let numbers = family.multiplier.iter().flat_map(|multiplier| design.sources(multiplier.value));
@@ -112,8 +115,12 @@ impl Model {
         let mut variables = self.variables();
         let schema: Schema = variables.iter().map(|variable| Column::new(&variable.name, Kind::Number)).collect();
         let place = schema.find(column).map_err(|error| error.at("among the model's predictors"))?;
-        let Variable { name, domain, .. } = variables.swap_remove(place);
-        let values = match domain {
+        let variable = variables.swap_remove(place);
+        let values = match variable.domain.clone() {
+            // Dates are spelled, and so are whole days where there are enough of those.
+            Domain::Range([first, last]) if variable.is_date && last - first >= POINTS as f64 => Sweep::Numbers(
+                (0..POINTS).map(|step| (first + (last - first) * step as f64 / (POINTS - 1) as f64).floor()).collect(),
+            ),
             Domain::Range(range) => Sweep::across(range, POINTS),
             Domain::Levels(levels) => Sweep::Levels(levels),
         };
@@ -122,7 +129,32 @@ impl Model {
             interval: options.interval.or(has_band.then_some(Interval::Confidence)),
             ..options.clone()
         };
-        self.sweep(&[(&name, values)], &options, control)
+        let (mut rows, place) = (self.sweep(&[(&variable.name, values)], &options, control)?, self.report.by.len());
+        if variable.is_date {
+            let dates = |days: &ArrayRef| {
+                days.as_primitive::<Float64Type>().iter().map(|day| day.map(spellings::date)).collect::<StringArray>()
+            };
+            rows.change(|_, at, column| if at == place { Arc::new(dates(column)) } else { column.clone() });
+        }
+        rows.notes.extend(self.is_confounded(&variable).then(|| {
+            let message = format!(
+                "A column of `{}` depends on others and was dropped, so the data cannot tell its effect from theirs.",
+                variable.name
+            );
+            Note::new(NoteKind::Aliased, message)
+        }));
+        Ok(rows)
+    }
+
+    /// Whether a fit without groups dropped a column that `variable` enters.
+    pub fn is_confounded(&self, variable: &Variable) -> bool {
+        let slopes = self.report.coefficients.get(usize::from(self.transformer.design.intercept)..).unwrap_or_default();
+        variable
+            .coefficients
+            .iter()
+            .filter_map(|columns| slopes.get(columns.clone()))
+            .flatten()
+            .any(|slope| slope.estimate.is_none())
     }
 
     /// The same for every combination of the values of some [variables](Self::variables), the first varying fastest,
@@ -137,7 +169,7 @@ impl Model {
                 "this effect would have {rows} rows, too many to hold. Use `predict` on the rows that matter."
             )));
         }
-        let (mut numbers, mut table, mut stride) = (Vec::new(), Table::new(), 1);
+        let (mut numbers, mut table, mut stride, mut is_absent) = (Vec::new(), Table::new(), 1, vec![false; rows]);
         let text = |table: Table<'static>, name: &str, code: &dyn Fn(usize) -> usize, levels: Vec<String>| {
             table.coded(Column::new(name, Kind::Text), (0..rows).map(|row| code(row) as u32).collect(), levels)
         };
@@ -152,7 +184,18 @@ impl Model {
             let index = |row: usize| row / stride % values.len();
             match values {
                 Sweep::Numbers(values) => numbers.push((name, (0..rows).map(|row| values[index(row)]).collect())),
-                Sweep::Levels(levels) => table = text(table, name, &index, levels.clone()),
+                Sweep::Levels(levels) => {
+                    table = text(table, name, &index, levels.clone());
+                    // A level that a group lacks must not pass for that group's average.
+                    for factor in (0..design.factors.len())
+                        .filter(|&factor| design.column_of(factor).is_some_and(|column| column.name == name))
+                    {
+                        let lacks = |row: usize| {
+                            !self.fits[keys[row / each]].coding.levels[factor].contains_key(&levels[index(row)])
+                        };
+                        is_absent.iter_mut().enumerate().for_each(|(row, is_absent)| *is_absent |= lacks(row));
+                    }
+                }
             }
             stride *= values.len();
             keep.push(name.into());
@@ -172,6 +215,14 @@ impl Model {
         let options =
             PredictOptions { keep, unseen: Unseen::Average, missing: Some(Missing(Vec::new())), ..options.clone() };
         let mut result = self.predict(&table, &options, control)?;
+        result.change(|first, at, column| {
+            let mask = BooleanArray::from(is_absent[first..][..column.len()].to_vec());
+            if at < options.keep.len() {
+                column.clone()
+            } else {
+                arrow_select::nullif::nullif(column, &mask).expect("a mask of its length")
+            }
+        });
         result.notes.retain(|note| note.kind == NoteKind::Missing);
         Ok(result)
     }

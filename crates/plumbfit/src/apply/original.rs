@@ -73,11 +73,11 @@ impl Model {
         let Some(response) = self.transformer.formula.response.as_ref().filter(|_| options.original_scale) else {
             return Ok(None);
         };
-        let steps: Vec<Step> =
-            std::iter::successors(peel(&response.value), |(_, inner)| peel(inner)).map(|(step, _)| step).collect();
-        if steps.is_empty() || self.report.method.classifies() {
+        let (steps, inners): (Vec<Step>, Vec<_>) =
+            std::iter::successors(peel(&response.value), |(_, inner)| peel(inner)).unzip();
+        if !matches!(inners.last(), Some(Arithmetic::Column { .. })) || self.report.method.classifies() {
             return Err(Error::data(format!(
-                "--original-scale undoes a logarithm or a root, and the response `{}` is neither",
+                "--original-scale undoes a logarithm or a root of one column, such as `log(y + 1)`, and the response is `{}`",
                 response.label
             )));
         }

@@ -60,6 +60,17 @@ impl Rows {
         Ok(Self { batches: batches.into_inner().expect("pushing does not panic"), notes })
     }
 
+    /// Replaces each column of each batch, given the batch's first row and the column's index.
+    pub(crate) fn change(&mut self, new: impl Fn(usize, usize, &ArrayRef) -> ArrayRef) {
+        let mut first = 0;
+        for batch in &mut self.batches {
+            let columns = batch.schema_ref().fields().iter().zip(batch.columns()).enumerate();
+            let columns = columns.map(|(at, (field, column))| (field.name(), new(first, at, column), true));
+            *batch = RecordBatch::try_from_iter_with_nullable(columns).expect("columns of one length");
+            first += batch.num_rows();
+        }
+    }
+
     /// A classifier's `prediction`, as its classes are spelled.
     pub fn classes(&self) -> Vec<Option<String>> {
         let texts = |array: &ArrayRef| match array.as_string_opt::<i32>() {
@@ -124,7 +135,7 @@ impl Stream<'_> {
         let names: Vec<&str> = options.keep.iter().map(String::as_str).chain(results.iter().copied()).collect();
         if let Some(twice) = (0..options.keep.len()).find(|&at| names[at + 1..].contains(&names[at])) {
             return Err(Error::usage(format!(
-                "with --keep, the output would have two columns named `{}`",
+                "the output would have two columns named `{}`. Keep another, or rename it.",
                 names[twice]
             )));
         }

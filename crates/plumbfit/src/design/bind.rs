@@ -109,6 +109,7 @@ impl Design {
             weights: None,
             frequency: None,
             keys: 0..0,
+            spellings: Default::default(),
             sorts_groups: true,
             cluster: None,
             tells_clusters: false,

@@ -49,6 +49,11 @@ struct Combinations {
 impl<'a> Block<'a> {
     pub fn new(design: &'a Design, request: &Request) -> Self {
         let mut batch = Batch::new(request);
+        batch
+            .labels
+            .iter_mut()
+            .zip(&design.labels)
+            .for_each(|(labels, column)| labels.spellings = design.spellings.get(&column.name).cloned());
         design.cluster.into_iter().for_each(|label| batch.labels[label].is_blind = !design.tells_clusters);
         Self {
             design,

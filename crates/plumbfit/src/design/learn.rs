@@ -12,7 +12,7 @@ use crate::{
     pass::{Blocks, Pass},
     random,
     reduce::Reduction,
-    source::Source,
+    source::{Schema, Source},
 };
 
 /// What the data taught a formula.
@@ -25,6 +25,11 @@ pub struct Learned {
     /// By factor: the reference level that a fit keeps as it goes on with new rows.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub references: BTreeMap<String, String>,
+    /// By numeric column: its [unit](crate::source::Column::unit). Format 1 of the model file has none.
+    #[serde(default)]
+    pub units: BTreeMap<String, String>,
+    #[serde(default)]
+    pub has_decimal_commas: bool,
 }
 
 /// A call that has yet to learn, and whose argument can be computed.
@@ -45,6 +50,13 @@ impl Learned {
         Self { bases, ..self.clone() }
     }
 
+    /// Says so, if a column has another unit in `schema`.
+    pub fn change_of_unit(&self, name: &str, schema: &Schema) -> Option<String> {
+        let (old, new) = (self.units.get(name)?, &schema.columns()[schema.find(name).ok()?]);
+        (new.kind.is_numeric() && old != new.unit())
+            .then(|| format!("`{name}` holds {} here, but held {old} when the model was fitted", new.unit()))
+    }
+
     /// Takes no pass unless something needs one, and a further pass only for one basis inside another.
     pub fn from_data(formula: &Formula, source: &dyn Source, options: &Options, control: Control<'_>) -> Result<Self> {
         // Each function sees its column as it is, with no value filled in.
@@ -55,7 +67,12 @@ impl Learned {
                 .map_err(|error| error.at(source.name()))?;
             let filled = 0..if std::mem::take(&mut fills_wanted) { design.predictor_inputs } else { 0 };
             if lessons.is_empty() && filled.is_empty() {
-                return Ok(learned);
+                let converted = design.inputs().iter().map(|column| (column.name.clone(), column.unit().to_owned()));
+                return Ok(Self {
+                    units: converted.collect(),
+                    has_decimal_commas: source.has_decimal_commas(),
+                    ..learned
+                });
             }
             let wanted = lessons
                 .iter()

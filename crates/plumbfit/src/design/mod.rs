@@ -15,7 +15,7 @@ mod tally;
 
 pub(crate) use block::{Block, Fault};
 pub(crate) use learn::{Gather, Learned};
-use std::ops::Range;
+use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
 use program::Program;
 pub(crate) use program::Value;
@@ -26,7 +26,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Error, Formula, Note, NoteKind, Options, Result,
-    source::{Column, Missing, Request, Schema, Source},
+    source::{Column, Missing, Request, Schema, Source, spellings::Spellings},
     words,
 };
 
@@ -46,6 +46,8 @@ pub(crate) struct Design {
     pub factors: Vec<Factor>,
     /// The columns that are read as levels.
     labels: Vec<Column>,
+    /// By the names of some of them.
+    pub spellings: BTreeMap<String, Arc<Spellings>>,
     /// The sets of factors whose levels combine into cells.
     pub groupings: Vec<Vec<usize>>,
     pub families: Vec<Family>,
@@ -202,7 +204,12 @@ impl Design {
                     .all(|name| source.schema().find(name).is_ok()),
             ..wanted
         };
-        Ok((Self::bind(formula, &self.columns.iter().cloned().collect(), options, learned, roles)?, notes))
+        let design = Self::bind(formula, &self.columns.iter().cloned().collect(), options, learned, roles)?;
+        let changes = design.inputs().iter().filter_map(|column| learned.change_of_unit(&column.name, source.schema()));
+        notes.extend(
+            changes.map(|change| Note::new(NoteKind::Units, format!("{change}. Check that they are on one scale."))),
+        );
+        Ok((Self { spellings: self.spellings.clone(), ..design }, notes))
     }
 
     /// The design whose terms and responses are a table's first columns, as they are. A column of
@@ -274,6 +281,13 @@ impl Design {
             self.labels.extend(new);
         }
         self
+    }
+
+    /// Has later rows spell the truths or dates of `column` as these `levels` do.
+    pub fn spell<'a>(&mut self, column: &Column, levels: impl Iterator<Item = &'a String> + Clone) {
+        self.spellings.extend(
+            Spellings::of(levels, column.kind.is_numeric()).map(|spellings| (column.name.clone(), Arc::new(spellings))),
+        );
     }
 
     pub fn is_grouped(&self) -> bool {

@@ -237,11 +237,14 @@ impl Model {
         });
         let is_training =
             scatter.rows == rows && rss.is_none_or(|rss| rss == 0.0 || (scatter.rss - rss).abs() <= 1e-6 * rss);
+        let is_transformed = self.inverse(&PredictOptions { original_scale: true, ..Default::default() }).is_ok();
         let other = format!(
-            "These {} are not the {rows} that the model was fitted to, so measures of their influence do not apply.",
-            crate::words::count(scatter.rows as u64, "row")
+            "The model was fitted to other rows than these {}, or to other values, so measures of their influence do not apply.",
+            scatter.rows
         );
         let other = (!is_training && self.has_leverages()).then(|| Note::new(NoteKind::OtherRows, other));
-        other.into_iter().chain((!self.report.method.classifies()).then(|| scatter.note(self.options())).flatten())
+        other
+            .into_iter()
+            .chain((!self.report.method.classifies()).then(|| scatter.note(self.options(), is_transformed)).flatten())
     }
 }

@@ -8,12 +8,13 @@ use super::{
     variance::Scatter,
 };
 use crate::{
-    Control, Error, Model, Note, OnMissing, PredictOptions, Result, Test,
+    Control, Error, Model, Note, NoteKind, OnMissing, PredictOptions, Result, Test,
     apply::{Classes, Evaluator, Predictor, winner},
     design::{Block, Design, Roles, Value},
     pass::{Flow, Pass},
     random,
     source::{Aside, Source, Subset},
+    words,
 };
 
 /// How many rows are kept: at random; by influence; and by their residual, leverage, and fitted value at either end.
@@ -249,6 +250,15 @@ impl Model {
             kept.items.into_iter().map(|(_, case)| case).collect::<Vec<_>>()
         });
         let (sample, influential) = (std::mem::take(&mut kept[SAMPLE]), kept[INFLUENTIAL].clone());
+        let strong = words::list(
+            influential
+                .iter()
+                .filter(|case| case.cooks_distance > 1.0)
+                .map(|case| case.place.rsplit(", ").next().unwrap_or_default().to_owned()),
+        );
+        let message =
+            format!("The fit rests on single rows, with a Cook's distance above 1: {strong}. Check them for mistakes.");
+        notes.extend((!strong.is_empty()).then(|| Note::new(NoteKind::Leverage, message)));
         let mut known: foldhash::HashSet<u64> = sample.iter().map(|case| case.draw).collect();
         Ok(Diagnostics {
             rows: if classes > 0 { total.confusion.iter().flatten().sum() } else { total.scatter.rows as u64 },

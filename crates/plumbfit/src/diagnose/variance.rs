@@ -80,7 +80,7 @@ impl Scatter {
             .then(|| (p, linear > 0.0, sloped > 0.5 * explained))
     }
 
-    pub fn note(&self, options: &Options) -> Option<Note> {
+    pub fn note(&self, options: &Options, is_transformed: bool) -> Option<Note> {
         let (p, rises, is_steady) = self.test()?;
         let change = match (is_steady, rises) {
             (false, _) => "changes with",
@@ -88,10 +88,10 @@ impl Scatter {
             (_, false) => "shrinks with",
         };
         let p = if p < 1e-10 { "below 1e-10".into() } else { words::rounded(p, 2) };
-        let cure = if rises {
-            "Fit the logarithm of the response, or give --weights"
-        } else {
-            "Give --weights, or add the terms that are missing"
+        let cure = match (options.weights.is_some(), rises && !is_transformed) {
+            (true, _) => "Check the weights, and look for outliers",
+            (false, true) => "Fit the logarithm of the response, or give --weights",
+            (false, false) => "Look for outliers and missing terms, or give --weights",
         };
         let advice = match options.method {
             _ if options.is_robust() => {

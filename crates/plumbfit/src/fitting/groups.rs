@@ -4,10 +4,10 @@ use std::sync::{Mutex, PoisonError};
 
 use super::{Fitted, Job, Size};
 use crate::{
-    Formula, Group, Model, Note, NoteKind, Report, Result, Transformer,
+    Error, Formula, Group, Model, Note, NoteKind, Report, Result, Transformer,
     design::{Design, Key, Learned, Tally},
     limits,
-    model::Solved,
+    model::{Fits, Solved},
     models::Estimate,
     summary::{Cells, Kernel, SumNarrowGroups, Summaries, Summarize, Summary, check_size, merge_cells, total_of},
     words,
@@ -52,7 +52,9 @@ impl Job<'_> {
             cells.iter_mut().zip(&summary.cells).for_each(|(cells, more)| drop(merge_cells(cells, more.clone())));
             rows = rows.saturating_add(summary.rows);
         }
-        let transformer = self.transformer(formula, learned, design, &cells, limits::TERMS + limits::COEFFICIENTS)?;
+        let mut transformer =
+            self.transformer(formula, learned, design, &cells, limits::TERMS + limits::COEFFICIENTS)?;
+        transformer.spell_keys(summaries.each.keys().map(|(key, _)| key));
         let groups = in_order(summaries, &tally);
         let (count, cost) = (groups.len(), groups.len().saturating_mul(10_000 + design.dense.len().pow(3)));
         let (size, mut groups) = ((count / 16).clamp(1, CHUNK), groups.into_iter());
@@ -76,7 +78,7 @@ impl Job<'_> {
             Size { rows, weight: 0.0, folds: 0 },
             nothing.into(),
         );
-        let mut fits = indexmap::IndexMap::with_capacity_and_hasher(count, Default::default());
+        let mut fits = Fits::with_capacity_and_hasher(count, Default::default());
         report.groups.reserve(count);
         for (fit, group) in solved.into_iter().flatten() {
             fits.insert(group.key.clone(), fit);
@@ -85,6 +87,12 @@ impl Job<'_> {
         report.by = design.key_columns().iter().map(|column| column.name.clone()).collect();
         (report.rows_dropped, report.notes) = (tally.incomplete, self.data_notes(&transformer, &tally).collect());
         report.note_groups(&NoteKind::NAMES.iter().filter_map(|name| name.parse().ok()).collect::<Vec<_>>());
+        report.notes.extend(references_note(&transformer, &fits, &report.groups));
+        if self.like.is_none() && fits.values().all(|fit| fit.functions.is_empty()) {
+            let reason =
+                report.notes.iter().find(|note| note.kind == NoteKind::Unfitted).map_or("", |note| &note.message);
+            return Err(Error::data(format!("none of the {count} groups of --by can be fitted. {reason}")));
+        }
         Ok(Model { transformer, tally, fits, history: Default::default(), report })
     }
 
@@ -108,6 +116,27 @@ impl Job<'_> {
         fit.rows_dropped = tally.incomplete_by_group.get(&key).copied().unwrap_or(0);
         Ok((solved, Group { name, key, fit }))
     }
+}
+
+/// Points out a group that lacks the reference level, and whose coefficients are so measured against another.
+fn references_note(
+    Transformer { design, coding, options, .. }: &Transformer,
+    fits: &Fits,
+    groups: &[Group],
+) -> Option<Note> {
+    let mut pairs =
+        design.factors.iter().enumerate().flat_map(|factor| std::iter::repeat(factor).zip(fits.values().zip(groups)));
+    let message = pairs.find_map(|((index, factor), (fit, group))| {
+        let [usual, own] = [coding, &fit.coding].map(|coding| coding.levels[index].first().map(|(level, _)| level));
+        let (usual, own) = usual.zip(own).filter(|_| own != usual && !fit.functions.is_empty() && !options.codes_every_level())?;
+        Some(format!(
+            "The groups do not all have the same reference level of `{}`, so their coefficients for it and their intercepts do not compare: group {} lacks {}, and has {} in its place.",
+            factor.label,
+            words::quoted(&group.name),
+            words::quoted(usual), words::quoted(own)
+        ))
+    })?;
+    Some(Note::new(NoteKind::Levels, message))
 }
 
 /// Each group with the summaries of its folds, sorted as levels are, and with the missing key last.
@@ -152,7 +181,7 @@ impl Report {
                 .filter_map(|group| Some((&group.name, group.fit.notes.iter().find(|note| note.kind == kind)?)));
             let Some((name, note)) = notes.clone().next() else { continue };
             let others = words::list(notes.skip(1).map(|(name, _)| words::quoted(name)));
-            let likewise = if others.is_empty() { others } else { format!(" Likewise in {others}.") };
+            let likewise = if others.is_empty() { others } else { format!(" There is such a note in {others} too.") };
             self.notes.push(Note::new(kind, format!("In group {}: {}{likewise}", words::quoted(name), note.message)));
         }
     }

@@ -150,6 +150,7 @@ impl Job<'_> {
         if store.count == 0 {
             return Ok(model.clone());
         }
+        like.check_new_rows(design, self.source, &new_tally)?;
         let embedding = crate::summary::Embedding::new(design, &old.design)
             .ok_or_else(|| Error::data("this model's columns depend on its folds, so it cannot be updated"))?;
         [&model.tally.restrict(design, &embedding), &new_tally].into_iter().for_each(|more| tally.add(more));

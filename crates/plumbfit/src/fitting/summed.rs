@@ -90,7 +90,7 @@ impl Job<'_> {
         let is_finite =
             |outcome: &Outcome| outcome.estimate.functions.iter().all(|linear| linear.intercept.0.is_finite());
         let reason = if total.rows == 0 {
-            "no row is complete".into()
+            "there is no complete row".into()
         } else if is_underdetermined {
             format!("{} cannot determine {coefficients} coefficients", crate::words::count(total.rows, "row"))
         } else {

@@ -9,7 +9,7 @@ use crate::{
     distribution,
     model::Solved,
     solve::Products,
-    source::{Missing, Source, Table},
+    source::{Missing, Source, Table, spellings::meaning},
     summary::{Embedding, Summaries, Summary, Sums, solve_even_without_rows},
     words,
 };
@@ -36,7 +36,9 @@ impl Model {
         }
         data.into().run(options, options.takes_passes_like(), options.chooses_penalty(), control, |job| {
             let job = Job { like: Some(&self.transformer), ..job };
-            job.finish(job.fit(formula)?.model)
+            let model = job.fit(formula)?.model;
+            self.transformer.check_new_rows(&model.transformer.design, job.source, &model.tally)?;
+            job.finish(model)
         })
     }
 
@@ -136,6 +138,7 @@ impl Model {
             .sums_in(design)
             .ok_or_else(|| Error::data("this model's columns depend on its folds, so it cannot be updated"))?;
         let finish = |new: Summaries, new_tally: Tally| -> Result<Option<Self>> {
+            like.check_new_rows(design, source, &new_tally)?;
             let (drift, mut tally, mut all) = (self.drift(design, &new)?, old_tally.clone(), Summaries::default());
             tally.add(&new_tally);
             let old = old.iter().map(|(key, summary)| ((key.clone(), String::new()), summary.clone()));
@@ -182,13 +185,16 @@ impl Model {
         models.try_for_each(|next| next.and_then(|(name, model)| add(&name, model.borrow())))?;
         let job = Job { like: Some(&first.transformer), ..Job::new(&nothing, None, options, false, control) };
         let merged = job.refit(design, all, tally)?.expect("trusted sums have no rounding to doubt");
+        merged.check_spellings()?;
         Ok(merged.noting(notes.into_iter().max_by_key(|note| note.message.len())))
     }
 
     /// [`Self::sums_in`], if it has the design and the method of `first`.
     fn sums_beside(&self, first: &Self, design: &Design) -> Result<Held> {
         let differs = |what: String| {
-            Error::data(format!("{what}. Fit each shard with --like the first, so that they have one design."))
+            Error::data(format!(
+                "{what}. Fit each shard with --like the first and no other options, so that they have one design."
+            ))
         };
         let (ours, theirs) = (&self.transformer, &first.transformer);
         let essence = |model: &Self| {
@@ -203,7 +209,15 @@ impl Model {
         let (own, other) = (essence(self), essence(first));
         if let Some((name, value)) = own.as_object().into_iter().flatten().find(|&(name, value)| other[name] != *value)
         {
-            return Err(differs(format!("its {name} is {value}, and that of the first is {}", other[name])));
+            let spell = |value: &serde_json::Value| {
+                if value.is_null() || value.as_array().is_some_and(Vec::is_empty) {
+                    "not given".into()
+                } else {
+                    value.to_string()
+                }
+            };
+            let (option, own, other) = (name.replace('_', "-"), spell(value), spell(&other[name]));
+            return Err(differs(format!("its --{option} is {own}, and that of the first is {other}")));
         }
         let sums = self.sums_in(design).ok_or_else(|| {
             differs(if ours.formula.to_string() == theirs.formula.to_string() {
@@ -221,8 +235,46 @@ impl Model {
             None if ours.learned.fills != theirs.learned.fills => {
                 Err(differs("it fills gaps with other means than the first".into()))
             }
-            None => Ok(sums),
+            None => {
+                let unit = ours.learned.units.iter().find_map(|(name, unit)| {
+                    Some((name, unit, theirs.learned.units.get(name).filter(|other| *other != unit)?))
+                });
+                unit.map_or(Ok(sums), |(name, own, other)| {
+                    Err(differs(format!("its `{name}` holds {own}, and that of the first {other}")))
+                })
+            }
         }
+    }
+
+    /// Fails if models from different formats spelled one truth or date in two ways, which would now be two levels.
+    fn check_spellings(&self) -> Result<()> {
+        let (design, coding) = (&self.transformer.design, &self.transformer.coding);
+        let factors = coding
+            .levels
+            .iter()
+            .enumerate()
+            .filter_map(|(factor, levels)| Some((design.column_of(factor)?, levels.keys().collect())));
+        let keys = design
+            .key_columns()
+            .iter()
+            .enumerate()
+            .map(|(at, column)| (column, self.fits.keys().map(|key| &key[at]).collect::<Vec<_>>()));
+        for (column, levels) in factors.chain(keys).filter(|(column, _)| column.kind.is_numeric()) {
+            let mut first = foldhash::HashMap::default();
+            if let Some((one, other)) = levels
+                .into_iter()
+                .map(|level| (*first.entry(meaning(level)).or_insert(level), level))
+                .find(|(one, other)| one != other)
+            {
+                return Err(Error::data(format!(
+                    "`{}` is spelled both {} and {}. Fit each shard with --like the first, which keeps one spelling.",
+                    column.name,
+                    words::quoted(one),
+                    words::quoted(other)
+                )));
+            }
+        }
+        Ok(())
     }
 
     fn noting(mut self, notes: impl IntoIterator<Item = Note>) -> Self {

@@ -1,6 +1,6 @@
 //! The functions that a formula may call, and their arguments.
 
-use super::{Arithmetic, Call, Function, Span, Variable, parser::Parser, token::Token};
+use super::{Arithmetic, Call, Function, Quantity, Span, Variable, parser::Parser, token::Token};
 use crate::{
     Result,
     basis::{Arguments, Basis, Needs},
@@ -17,7 +17,11 @@ impl Parser<'_> {
         match *self.peek() {
             Token::Name(name) if self.then_sees("(") && TERM_FUNCTIONS.contains(&name) => {
                 self.advance();
-                self.bracketed(|parser| if name == "poly" { parser.poly(start) } else { parser.factor() })
+                if name != "poly" {
+                    return self.bracketed(Self::factor);
+                }
+                let (of, degree) = self.bracketed(Self::poly)?;
+                Ok(Variable::Poly { of, degree, span: self.since(start) })
             }
             _ => self.labelled(Self::operand).map(Variable::Plain),
         }
@@ -124,7 +128,8 @@ impl Parser<'_> {
         Ok(Variable::Factor { of, reference: Some(reference), is_declared: true })
     }
 
-    fn poly(&mut self, start: usize) -> Result<Variable> {
+    /// The inputs and the degree.
+    fn poly(&mut self) -> Result<(Vec<Option<Quantity>>, usize)> {
         let mut of = Vec::new();
         let at_degree = |parser: &Self| {
             let is_last = parser.then_sees(")") || parser.then_sees(",");
@@ -146,7 +151,7 @@ impl Parser<'_> {
             }
             self.advance();
         }
-        Ok(Variable::Poly { of, degree, span: self.since(start) })
+        Ok((of, degree))
     }
 
     fn whole_number(&mut self, what: &str, least: usize, most: usize) -> Result<usize> {

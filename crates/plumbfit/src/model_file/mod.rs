@@ -217,7 +217,7 @@ impl Model {
     /// The same, for a model with basis functions of one's own.
     pub fn from_json_with(text: &[u8], bases: &Bases) -> Result<Self> {
         let (SavedModel { fit: mut report, design, tally, solved }, groups) = unseal::<_, SavedGroup<'_>>(MODEL, text)?;
-        let transformer = design.restore(bases, Roles::ALL)?;
+        let mut transformer = design.restore(bases, Roles::ALL)?;
         let (keys, mut fits) = (transformer.design.key_columns().len(), IndexMap::default());
         if keys == 0 {
             fits.insert(Vec::new(), solved.restore(&report, &transformer)?);
@@ -234,6 +234,7 @@ impl Model {
         if !is_whole {
             return Err(damaged("its parts do not match its formula"));
         }
+        transformer.spell_keys(fits.keys());
         Ok(Self { transformer, tally, fits, history: Default::default(), report })
     }
 }

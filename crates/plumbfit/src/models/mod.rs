@@ -88,7 +88,10 @@ impl Estimate {
         let nothing = Linear { intercept: f64::NAN.into(), slopes: vec![f64::NAN; coding.names.len()].into() };
         Self {
             coefficients: bare_coefficients(coding, has_intercept, &nothing),
-            notes: vec![Note::new(NoteKind::Unfitted, format!("No fit: {}.", reason.trim_end_matches('.')))],
+            notes: vec![Note::new(
+                NoteKind::Unfitted,
+                format!("No fit: {reason}{}", if reason.ends_with(['.', '?']) { "" } else { "." }),
+            )],
             ..Self::new(coding, has_intercept, Vec::new(), Details::Plain {})
         }
     }

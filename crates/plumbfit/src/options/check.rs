@@ -59,7 +59,7 @@ impl Options {
         given.into_iter().try_for_each(|(option, is_given, methods)| {
             let methods_named = || methods.iter().map(Method::to_string).collect::<Vec<_>>().join(" or ");
             require(!is_given || methods.contains(&self.method), || {
-                format!("{option} has no meaning for {}; it goes with --method {}", self.method, methods_named())
+                format!("{option} is not available for {}; it goes with --method {}", self.method, methods_named())
             })
         })
     }

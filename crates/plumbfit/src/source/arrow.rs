@@ -19,7 +19,7 @@ impl From<&arrow_schema::Schema> for Schema {
             let (kind, conversion) = match field.data_type() {
                 DataType::Float16 | DataType::Float32 => (Kind::Single, None),
                 DataType::Date32 | DataType::Date64 | DataType::Timestamp(..) => (Kind::Number, Some(Column::DATES)),
-                temporal if temporal.is_temporal() => (Kind::Number, Some("times, read as days")),
+                temporal if temporal.is_temporal() => (Kind::Number, Some(Column::TIMES)),
                 plain if plain.is_numeric() || matches!(plain, DataType::Boolean | DataType::Null) => {
                     (Kind::Number, None)
                 }
@@ -251,9 +251,10 @@ fn push_labels(array: &ArrayRef, labels: &mut Labels) -> Result<(), ArrowError> 
             copy_numbers(array, 0, &mut numbers)?;
             labels.push_numbers(numbers.into_iter());
         }
-        // A named zone would need a database to print; the instant is the same level without it.
-        DataType::Timestamp(unit, Some(_)) => {
-            push_labels(&cast(&cast(array, &DataType::Int64)?, &DataType::Timestamp(*unit, None))?, labels)?
+        DataType::Date32 | DataType::Date64 | DataType::Timestamp(..) => {
+            let mut days = vec![0.0; array.len()];
+            copy_numbers(array, 0, &mut days)?;
+            labels.push_dates(days.into_iter());
         }
         nested if nested.is_nested() => return Err(ArrowError::CastError(nested.to_string())),
         _ => push_labels(&cast(array, &DataType::Utf8)?, labels)?,

@@ -1,12 +1,15 @@
 //! The cells of a factor, as codes into the levels met so far.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::Arc};
 
 use foldhash::{HashMap, fast::RandomState};
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
-use super::Kind;
+use super::{
+    Kind,
+    spellings::{self, Spellings},
+};
 use crate::words;
 
 /// The spellings of a missing value. Letter case and padding are ignored, and an empty cell is always missing.
@@ -45,6 +48,8 @@ pub struct Labels {
     small_integers: Vec<u32>,
     kind: Kind,
     missing: Missing,
+    /// Those of the model that the rows are for.
+    pub(crate) spellings: Option<Arc<Spellings>>,
     /// Whether it tells only missing cells from others, which all get the code 0.
     pub(crate) is_blind: bool,
 }
@@ -57,7 +62,7 @@ impl Labels {
     pub(crate) const FILLER: &str = "(missing)";
 
     pub(crate) fn new(kind: Kind, missing: &Missing) -> Self {
-        let (codes, levels, short_spellings, long_spellings, numbers, integers, small_integers, is_blind) =
+        let (codes, levels, short_spellings, long_spellings, numbers, integers, small_integers, spellings, is_blind) =
             Default::default();
         Self {
             codes,
@@ -69,6 +74,7 @@ impl Labels {
             small_integers,
             kind,
             missing: missing.clone(),
+            spellings,
             is_blind,
         }
     }
@@ -157,6 +163,17 @@ impl Labels {
         }
     }
 
+    /// Days since 1970.
+    pub(crate) fn push_dates(&mut self, days: impl Iterator<Item = f64>) {
+        for day in days {
+            let code = self.numbers.get(&day.to_bits()).copied().unwrap_or_else(|| {
+                let code = if day.is_nan() { Self::MISSING } else { self.learn(spellings::date(day).as_bytes()) };
+                *self.numbers.entry(day.to_bits()).or_insert(code)
+            });
+            self.codes.push(code);
+        }
+    }
+
     /// Identifiers of 64 bits need not fit an `f64`.
     pub(crate) fn push_integers(&mut self, cells: impl Iterator<Item = Option<i64>>) {
         for cell in cells {
@@ -199,7 +216,8 @@ impl Labels {
         }
         let text = decode(cell);
         let level = if self.kind.is_numeric() { without_trailing_zeros(text.trim()) } else { &text };
-        self.levels.insert_full(level.to_owned()).0 as u32
+        let level = self.spellings.as_ref().map_or(Cow::Borrowed(level), |spellings| spellings.respell(level));
+        self.levels.insert_full(level.into_owned()).0 as u32
     }
 }
 

@@ -10,6 +10,7 @@ mod matrix;
 mod numbered;
 mod schema;
 mod sparse;
+pub(crate) mod spellings;
 mod subset;
 mod table;
 
@@ -44,6 +45,11 @@ pub trait Source: Sync {
     /// What the user should know about how the table was read.
     fn notes(&self) -> Vec<Note> {
         Vec::new()
+    }
+
+    /// Whether it spells numbers with a decimal comma, so that `1.200` in later data may well be a thousand.
+    fn has_decimal_commas(&self) -> bool {
+        false
     }
 
     /// The machines that hold its rows, if this one does not. Passes then run there, and [`Self::scan`] may fail.

@@ -45,6 +45,16 @@ impl Column {
     /// The [`conversion`](Self::conversion) of dates and times.
     pub const DATES: &str = "dates, read as days since 1970";
 
+    /// That of times of day and durations.
+    pub const TIMES: &str = "times, read as days";
+    /// That of percentages.
+    pub const PERCENTAGES: &str = "percentages, read as fractions: 50% is 0.5";
+
+    /// What its cells are, in a word or two.
+    pub(crate) fn unit(&self) -> &'static str {
+        self.conversion.map_or("plain numbers", |conversion| conversion.split(',').next().unwrap_or(conversion))
+    }
+
     /// A column of plain values.
     pub fn new(name: impl Into<String>, kind: Kind) -> Self {
         Self { name: name.into(), kind, conversion: None }

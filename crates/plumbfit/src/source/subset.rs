@@ -52,6 +52,10 @@ impl Source for Subset<'_> {
         self.source.is_repeatable()
     }
 
+    fn has_decimal_commas(&self) -> bool {
+        self.source.has_decimal_commas()
+    }
+
     fn notes(&self) -> Vec<Note> {
         self.source.notes()
     }

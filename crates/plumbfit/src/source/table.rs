@@ -172,7 +172,12 @@ impl Part for Rows<'_> {
             let labels = &mut batch.labels[slot];
             match &table.values[position] {
                 &Values::Numbers { matrix, column } => {
-                    labels.push_numbers(rows.clone().map(|row| table.matrices[matrix].get(row, column)))
+                    let numbers = rows.clone().map(|row| table.matrices[matrix].get(row, column));
+                    if table.schema.columns()[position].conversion == Some(Column::DATES) {
+                        labels.push_dates(numbers)
+                    } else {
+                        labels.push_numbers(numbers)
+                    }
                 }
                 Values::Text { codes, levels } => labels.push_text(self.cells(codes, levels)),
             }

@@ -113,7 +113,9 @@ fn the_original_scale_undoes_each_response() {
         );
         assert!(model.score(&data.table(), &own, Control::default()).unwrap().rmse.unwrap() < 1e-12);
     }
-    assert!(data.fit("exp(b) ~ a").predict(&data.table(), &own, Control::default()).is_err());
+    for formula in ["exp(b) ~ a", "log(100 - b) ~ a", "log(b / w) ~ a", "log(b^2) ~ a"] {
+        assert!(data.fit(formula).predict(&data.table(), &own, Control::default()).is_err());
+    }
 }
 
 #[test]
@@ -150,6 +152,7 @@ fn each_adjusted_test_is_that_of_two_fits_even_with_an_empty_cell() {
             rss("a + g * h") - rss("a * g + g * h"),
         ];
         assert_digits(&tests[1..5].iter().map(|test| test.sum_sq).collect::<Vec<_>>(), &want, 8);
+        assert_eq!(tests[0].name, "poly(x0, x1, 4)");
         assert_eq!((&*tests[5].name, tests[5].df), ("g:h", if data.rows() == 120 { 2 } else { 1 }));
     }
 }

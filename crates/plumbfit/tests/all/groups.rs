@@ -69,7 +69,7 @@ fn a_group_too_small_has_nulls_and_a_reason_and_no_prediction() {
     assert_eq!(counts, [("a", 3, 0), ("b", 1, 0), ("c", 0, 1), ("", 3, 0)]);
     assert!(groups[1].fit.coefficients.iter().all(|row| row.estimate.is_none()));
     assert!(note(&groups[1].fit.notes, NoteKind::Unfitted).contains("1 row cannot determine 2 coefficients"));
-    assert!(note(&model.report().notes, NoteKind::Unfitted).contains(r#"Likewise in "c""#));
+    assert!(note(&model.report().notes, NoteKind::Unfitted).contains(r#"such a note in "c""#));
 
     let new = Table::new().numbers("x", &[2.0; 4]).text("k", &["b", "a", "z", ""]);
     let rows = model.predict(&new, &PredictOptions::default(), Control::default()).unwrap();
@@ -89,4 +89,16 @@ fn groups_that_span_several_parts_are_the_same_on_any_threads() {
     assert_eq!(one.report(), three.report());
     let alone = data.pick((0..40_000).step_by(50)).fit_with(&formula.to_string(), &weighted());
     assert_digits(&[one.report().groups[0].fit.rss.unwrap()], &[alone.report().rss.unwrap()], 12);
+}
+
+#[test]
+fn a_level_that_a_group_lacks_has_no_effect_and_another_reference_is_noted() {
+    let data = Data::new(4, 120).pick((0..120).filter(|row| row % 6 != 3));
+    let model = data.fit_with("y ~ g", &by(&["h"], &Options::default()));
+    let effect = model.effect("g", &Default::default(), Control::default()).unwrap().column("prediction").unwrap();
+    assert_eq!(
+        effect.iter().map(|value| value.is_nan()).collect::<Vec<_>>(),
+        [false, false, false, true, false, false]
+    );
+    assert!(note(&model.report().notes, NoteKind::Levels).contains(r#"group "v" lacks "p", and has "q""#));
 }

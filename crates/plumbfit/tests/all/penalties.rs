@@ -125,8 +125,8 @@ fn options_that_cannot_be_honoured_are_refused() {
     let data = Data::new(5, 8);
     for (options, words) in [
         (Options { penalty: Some(-1.0), ..method(Method::Ridge) }, "zero or a positive number"),
-        (Options { penalty: Some(1.0), ..weighted() }, "--penalty has no meaning for ols"),
-        (Options { confidence: Some(0.9), ..method(Method::Lasso) }, "--confidence has no meaning for lasso"),
+        (Options { penalty: Some(1.0), ..weighted() }, "--penalty is not available for ols"),
+        (Options { confidence: Some(0.9), ..method(Method::Lasso) }, "--confidence is not available for lasso"),
         (Options { l1_ratio: Some(2.0), ..method(Method::ElasticNet) }, "from 0 to 1"),
         (Options { folds: Some(plumbfit::Folds::Count(9)), ..method(Method::Ridge) }, "more than the 8 rows"),
         (Options { folds: Some(plumbfit::Folds::LeaveOneOut), ..method(Method::Lasso) }, "no shortcut"),
