@@ -143,6 +143,19 @@ class LinearEstimator(BaseEstimator):
             self, *arrays, accept_sparse="csr" if self._takes_sparse else False, dtype=_FLOATS, **settings
         )
 
+    def _linear(self, x: Any) -> Floats:
+        """X times the coefficients, plus the intercepts."""
+        check_is_fitted(self, "coef_")
+        is_plain = type(x) is np.ndarray and x.dtype in _FLOATS and x.ndim == 2 and x.size > 0
+        if not is_plain or x.shape[1] != self.coef_.shape[-1] or hasattr(self, "feature_names_in_"):
+            x = self._validated(x, reset=False)
+        with np.errstate(invalid="ignore"):
+            values: Floats = x @ self.coef_.T + self.intercept_
+        # Whatever is not finite in X shows in the result, which saves a pass over X.
+        if not np.isfinite(values).all():
+            assert_all_finite(x, estimator_name=type(self).__name__, input_name="X")
+        return values
+
 
 class LinearModel(RegressorMixin, LinearEstimator):
     def _keep(self, solved: Solved, problem: Problem, *, squeeze: bool = True) -> None:
@@ -156,6 +169,4 @@ class LinearModel(RegressorMixin, LinearEstimator):
 
     def predict(self, X: Any) -> Floats:
         """The fitted value of each row of X."""
-        check_is_fitted(self, "coef_")
-        fitted: Floats = self._validated(X, reset=False) @ self.coef_.T + self.intercept_
-        return fitted
+        return self._linear(X)

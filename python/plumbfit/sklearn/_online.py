@@ -136,8 +136,7 @@ class _Classifier(ClassifierMixin, _Learning):
 
     def decision_function(self, X: Any) -> Floats:
         """Each row's score for each class; with two classes, for the second."""
-        check_is_fitted(self, "coef_")
-        scores: Floats = self._validated(X, reset=False) @ self.coef_.T + self.intercept_
+        scores = self._linear(X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Any) -> NDArray[Any]:

@@ -76,19 +76,21 @@ impl<'a> Leverages<'a> {
     /// The standard error of each row's mean, or of a new response there; NaN where that has no positive weight.
     pub fn std_errors(&self, interval: Interval, block: &Block<'_>, evaluator: &Evaluator<'_>) -> Vec<f64> {
         let (weights, noise) = (block.inverse_variances(), self.spread.noise);
-        let own_noise = |row: usize| match (interval, weights.map_or(1.0, |weights| weights[row])) {
-            (Interval::Confidence, _) => 0.0,
-            (Interval::Prediction, weight) if weight > 0.0 => noise / weight,
-            _ => f64::NAN,
-        };
-        let (variances, unit) = match (&self.way, &self.spread.sandwich) {
+        let (mut variances, unit) = match (&self.way, &self.spread.sandwich) {
             (Way::Forms(_, Some(robust)), _) => (robust.of(block, evaluator), 1.0),
             (Way::Images(images), Some(sandwich)) => {
                 (sandwich.variances(&images.of(&self.spread, block, evaluator)), 1.0)
             }
             _ => (self.of(block, evaluator), noise),
         };
-        variances.into_iter().enumerate().map(|(row, variance)| (unit * variance + own_noise(row)).sqrt()).collect()
+        let own_noise = if interval == Interval::Prediction { noise } else { 0.0 };
+        match weights.filter(|_| interval == Interval::Prediction) {
+            None => variances.iter_mut().for_each(|variance| *variance = (unit * *variance + own_noise).sqrt()),
+            Some(weights) => variances.iter_mut().zip(weights).for_each(|(variance, &weight)| {
+                *variance = if weight > 0.0 { (unit * *variance + own_noise / weight).sqrt() } else { f64::NAN }
+            }),
+        }
+        variances
     }
 }
 

@@ -7,6 +7,7 @@ use crate::{
     Control, Error, Interval, Method, Model, OnMissing, PredictOptions, Result, Score,
     design::{Block, Design, Roles},
     double::{Double, Doubles},
+    kernel,
     pass::{Blocks, Pass},
     reduce::Reduction,
     report::defined,
@@ -33,28 +34,37 @@ impl Errors {
     }
 
     fn add_block(&mut self, block: &Block<'_>, fitted: &Doubles, margins: Option<Vec<f64>>, inverse: Option<&Inverse>) {
-        let response = block.response();
-        let observed = |row: usize| inverse.map_or(response.hi[row], |inverse| inverse.apply(response.hi[row]));
-        let center = observed(0);
-        let mut errors = Self { center: Some(center), ..Self::default() };
-        for row in 0..block.rows {
-            let error = (response.get(row) - fitted.get(row)).0;
-            if error.is_nan() {
-                errors.unpredicted += 1;
-                continue;
+        let or_ones = |values: Option<&[f64]>| values.map_or_else(|| vec![1.0; block.rows], <[f64]>::to_vec);
+        let (mut counts, mut weights) = (or_ones(block.frequencies()), or_ones(block.weights()));
+        let (mut observed, mut errors) = (block.response().hi.to_vec(), block.response().to_owned());
+        kernel::add_scaled(errors.all_mut(), -Double::ONE, fitted.all());
+        let (mut errors, mut covered) = (errors.hi, margins.unwrap_or_default());
+        covered.iter_mut().zip(&errors).for_each(|(margin, error)| *margin = f64::from(error.abs() <= *margin));
+        if let Some(inverse) = inverse {
+            for row in 0..block.rows {
+                observed[row] = inverse.apply(observed[row]);
+                errors[row] = observed[row] - inverse.apply(fitted.hi[row]);
             }
-            let [count, weight] = block.count_and_weight(row);
-            let deviation = observed(row) - center;
-            errors.rows += count;
-            errors.covered += count * f64::from(margins.as_ref().is_some_and(|margins| error.abs() <= margins[row]));
-            let error = inverse.map_or(error, |inverse| observed(row) - inverse.apply(fitted.hi[row]));
-            errors.weight += weight;
-            errors.squared += weight * error * error;
-            errors.absolute += weight * error.abs();
-            errors.moments =
-                [errors.moments[0] + weight * deviation, errors.moments[1] + weight * deviation * deviation];
         }
-        self.add(&errors);
+        let mut unpredicted = 0;
+        if kernel::finite_range(&fitted.hi).is_none() {
+            for row in (0..block.rows).filter(|&row| fitted.hi[row].is_nan()) {
+                (errors[row], counts[row], weights[row]) = (0.0, 0.0, 0.0);
+                unpredicted += 1;
+            }
+        }
+        let center = observed[0];
+        let [weight, squared, absolute, first, second] = kernel::error_sums(&errors, &observed, center, &weights);
+        self.add(&Self {
+            rows: kernel::dot_rounded(&counts, &or_ones(None)),
+            covered: kernel::dot_rounded(&covered, &counts),
+            unpredicted,
+            weight,
+            squared,
+            absolute,
+            moments: [first, second],
+            center: Some(center),
+        });
     }
 
     pub fn add(&mut self, other: &Self) {

@@ -76,8 +76,11 @@ impl Scatter {
             rows * explained / (self.fourth / rows - mean * mean),
             1.0 + f64::from(has_bend),
         );
-        (second > 1e-12 && p < LEVEL && explained.sqrt() > MATERIAL * mean)
-            .then(|| (p, linear > 0.0, sloped > 0.5 * explained))
+        (second > 1e-12 && p < LEVEL && explained.sqrt() > MATERIAL * mean).then_some((
+            p,
+            linear > 0.0,
+            sloped > 0.5 * explained,
+        ))
     }
 
     pub fn note(&self, options: &Options, is_transformed: bool) -> Option<Note> {

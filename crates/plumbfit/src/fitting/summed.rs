@@ -11,7 +11,7 @@ use crate::{
     limits,
     models::{Estimate, bayes, bayes::Shrinkage, descent, ols},
     problem::Summed,
-    solve::{Products, Solution},
+    solve::{Absorbed, Products, Solution},
     source::Source,
     summary::{Cells, Summary, Sums, solve_accurately, solve_even_without_rows},
 };
@@ -114,6 +114,16 @@ impl Job<'_> {
     ) -> Result<Option<(Outcome, Size)>> {
         let (options, control) = (self.options, self.control);
         self.check_folds(folds.len(), total.rows)?;
+        // With factors, only a solution shows whether the response is nearly explained, and so lost in rounding.
+        let is_lost =
+            |estimate: &Estimate| estimate.rss < Some(crate::summary::MARGIN * total.rounded[design.dense.len()]);
+        if self.asks_for_plain_least_squares()
+            && let Some(absorbed) = Absorbed::new(design, total, coding, control)?
+        {
+            let estimate = ols::estimate_absorbed(design, total, coding, &absorbed, options);
+            return Ok((absorbed.survives_rounding() && !is_lost(&estimate))
+                .then(|| (estimate.into(), Size::of_summary(total))));
+        }
         let folds = folds
             .into_iter()
             .map(|fold| Products::new(design, &fold, coding))
@@ -180,11 +190,17 @@ impl Job<'_> {
                 self.penalize(&problem, design, coding, |lambdas| problem.leave_one_out(&pass(), coding, lambdas))?
             }
         };
-        // With factors, only a solution shows whether the response is nearly explained, and so lost in rounding.
-        if outcome.estimate.rss < Some(crate::summary::MARGIN * total.rounded[design.dense.len()]) {
-            return Ok(None);
-        }
-        Ok(Some((outcome, size)))
+        Ok((!is_lost(&outcome.estimate)).then_some((outcome, size)))
+    }
+
+    /// Whether nothing is asked for that needs the products of all columns.
+    fn asks_for_plain_least_squares(&self) -> bool {
+        let options = self.options;
+        options.method == Method::Ols
+            && options.solver != Solver::Gd
+            && matches!(self.scheme, Scheme::None)
+            && options.anova.is_none()
+            && !options.is_robust()
     }
 }
 

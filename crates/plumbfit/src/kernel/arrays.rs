@@ -204,3 +204,23 @@ kernel! {
         count.total() as u64
     }
 }
+
+kernel! {
+    /// Σw, Σwe², Σw|e|, Σwd and Σwd², where e are the `errors`, and d is `observed` less `center`.
+    pub fn error_sums(simd: S, errors: &[f64], observed: &[f64], center: f64, weights: &[f64]) -> [f64; 5] {
+        let (mut sums, center) = ([Lanes::splat(simd, 0.0); 5], Lanes::splat(simd, center));
+        each!(simd, errors.len(), |at| {
+            let (weight, deviation) = (at.read(weights), at.read(observed) - center);
+            let size = Lanes(simd, simd.abs_f64s(at.read(errors).1));
+            let terms = [weight, weight * size * size, weight * size, weight * deviation, weight * deviation * deviation];
+            for (sum, term) in sums.iter_mut().zip(terms) {
+                *sum = *sum + term;
+            }
+        });
+        let mut totals = [0.0; 5];
+        for (total, sum) in totals.iter_mut().zip(sums) {
+            *total = sum.total();
+        }
+        totals
+    }
+}

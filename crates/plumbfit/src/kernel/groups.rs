@@ -108,8 +108,9 @@ kernel! {
         for (&place, other) in places.iter().zip(more) {
             let record = &mut records[place];
             let mut sums = [[0.0; 2 * LANES]; 2];
-            for slot in 0..2 * LANES {
-                qd::Quad(sums[0][slot], sums[1][slot]) = other.get(slot % LANES, 0);
+            let [his, los] = &mut sums;
+            for (slot, (hi, lo)) in his.iter_mut().zip(los).enumerate() {
+                qd::Quad(*hi, *lo) = other.get(slot % LANES, 0);
             }
             let delta = sum(simd, plain(&other.shift), -Double::ONE, plain(&record.shift));
             let moved = sum(simd, Slice { hi: &sums[0], lo: &sums[1] }, other.get(0, 0), Slice { hi: &delta[0], lo: &delta[1] });

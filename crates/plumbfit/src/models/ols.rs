@@ -12,7 +12,7 @@ use crate::{
     distribution,
     inference::anova,
     report::{Coefficient, Details, LeastSquares, defined},
-    solve::{Products, Solution},
+    solve::{Absorbed, Products, Solution},
     summary::Summary,
     words,
 };
@@ -26,7 +26,8 @@ pub fn estimate(
     options: &Options,
     control: Control<'_>,
 ) -> Result<Estimate> {
-    let statistics = statistics(design, summary, products, &solution);
+    let condition_number = solution.root.condition_number(products, &solution.kept);
+    let statistics = statistics(design, summary, products, &solution, solution.kept.len(), condition_number);
     let (rss, df) = (solution.responses[0].left_over.0, statistics.df_residual as f64);
     let notes = aliased_note(design, coding, products, &solution, options.min_norm)
         .into_iter()
@@ -43,13 +44,7 @@ pub fn estimate(
     let intercept_moved =
         (intercept - products.linear(0, solution.slopes(products, 0)).intercept).0.abs() > 1e-12 * intercept.0.abs();
     let r_squared = defined(explained_share(products, &solution));
-    let uncertainty = Uncertainty {
-        noise: rss / df,
-        df: Some(df),
-        intercept: products.intercept,
-        precisions: Vec::new(),
-        sandwich: None,
-    };
+    let uncertainty = uncertainty(products, rss, df);
     let anova =
         options.anova.map(|kind| anova::table(kind, design, coding, products, &solution, df, control)).transpose()?;
     let spread = Spread::new(products, &solution.kept, solution.root, &uncertainty);
@@ -85,6 +80,41 @@ pub fn estimate(
     })
 }
 
+/// The same estimate, without the [`Spread`] of all columns, which is worked out if an interval needs it.
+pub fn estimate_absorbed(
+    design: &Design,
+    summary: &Summary,
+    coding: &Coding,
+    absorbed: &Absorbed,
+    options: &Options,
+) -> Estimate {
+    let (products, solution, linear) = (&absorbed.overall, &absorbed.solution, absorbed.linear());
+    let statistics = statistics(design, summary, products, solution, coding.names.len(), absorbed.condition_number());
+    let (rss, df) = (solution.responses[0].left_over.0, statistics.df_residual as f64);
+    let (critical, variances) = (distribution::t_critical(options.level(), df), absorbed.variances());
+    let row = |name: &str, estimate: f64, variance: f64| {
+        Coefficient::tested(name, estimate, (rss / df * variance).sqrt(), df, critical)
+    };
+    let rest = absorbed.squares().into_iter().zip(&variances[1..]).enumerate().map(|(column, (square, &variance))| {
+        Coefficient {
+            vif: Some((variance * square).max(1.0)),
+            ..row(&coding.names[column], linear.slopes.hi[column], variance)
+        }
+    });
+    Estimate {
+        coefficients: [row(Coefficient::INTERCEPT, linear.intercept.0, variances[0])].into_iter().chain(rest).collect(),
+        uncertainty: (df > 0.0).then(|| uncertainty(products, rss, df)),
+        rss: Some(rss),
+        r_squared: defined(explained_share(products, solution)),
+        notes: perfect_note(design, solution, df).into_iter().collect(),
+        ..Estimate::new(coding, true, vec![linear], Details::LeastSquares(statistics))
+    }
+}
+
+fn uncertainty(products: &Products, rss: f64, df: f64) -> Uncertainty {
+    Uncertainty { noise: rss / df, df: Some(df), intercept: products.intercept, precisions: Vec::new(), sandwich: None }
+}
+
 /// R²; NaN for a constant response.
 fn explained_share(products: &Products, solution: &Solution) -> f64 {
     let response = products.size;
@@ -92,8 +122,15 @@ fn explained_share(products: &Products, solution: &Solution) -> f64 {
     if products.is_constant(response) { f64::NAN } else { ((total - solution.responses[0].left_over) / total).0 }
 }
 
-fn statistics(design: &Design, summary: &Summary, products: &Products, solution: &Solution) -> LeastSquares {
-    let df_model = solution.kept.len() as u64;
+fn statistics(
+    design: &Design,
+    summary: &Summary,
+    products: &Products,
+    solution: &Solution,
+    independent_columns: usize,
+    condition_number: f64,
+) -> LeastSquares {
+    let df_model = independent_columns as u64;
     let rank = df_model + u64::from(design.intercept);
     let df_residual = summary.rows.saturating_sub(rank);
     let (rows, df, parameters) = (summary.rows as f64, df_residual as f64, rank as f64 + 1.0);
@@ -112,7 +149,7 @@ fn statistics(design: &Design, summary: &Summary, products: &Products, solution:
         log_likelihood: defined(log_likelihood),
         aic: defined(2.0 * parameters - 2.0 * log_likelihood),
         bic: defined(rows.ln() * parameters - 2.0 * log_likelihood),
-        condition_number: defined(solution.root.condition_number(products, &solution.kept)),
+        condition_number: defined(condition_number),
     }
 }
 

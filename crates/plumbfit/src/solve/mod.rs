@@ -3,6 +3,7 @@
 //! Well-conditioned equations are factored in `f64` and refined against the double-double sums.
 //! The others, and all small ones, are factored in double-double.
 
+mod absorbed;
 mod exact;
 mod fast;
 mod products;
@@ -10,6 +11,7 @@ mod root;
 mod shortest;
 mod spectrum;
 
+pub(crate) use absorbed::Absorbed;
 use faer::{
     Mat, Par,
     dyn_stack::{MemBuffer, MemStack},

@@ -1,5 +1,7 @@
 //! The cross-products of a model's coded columns and its responses.
 
+use std::ops::Range;
+
 use faer::Mat;
 use serde::{Deserialize, Serialize};
 
@@ -66,9 +68,15 @@ pub struct Products {
 impl Products {
     /// With a free intercept. The cells of levels that `coding` lacks fill no column.
     pub fn new(design: &Design, summary: &Summary, coding: &Coding) -> Result<Self> {
-        let (size, weight) = (coding.names.len(), summary.weight());
+        Self::without(design, summary, coding, &(0..0))
+    }
+
+    /// The same, but for the `omitted` columns, which must be those of levels. The later ones move up.
+    pub(super) fn without(design: &Design, summary: &Summary, coding: &Coding, omitted: &Range<usize>) -> Result<Self> {
+        let (size, weight) = (coding.names.len() - omitted.len(), summary.weight());
         let all = size + design.responses;
-        let slots: Vec<usize> = coding.dense.iter().copied().chain(size..all).collect();
+        let slots: Vec<usize> =
+            coding.dense.iter().filter_map(|&column| place(column, omitted)).chain(size..all).collect();
         let (mut gram, mut sums, mut shift) = (Symmetric::zeros(all), Doubles::zeros(all), vec![0.0; all]);
         let (mut rounded, mut numerics): (_, Vec<Option<&Numeric>>) = (vec![0.0; all], vec![None; all]);
         for (slot, &column) in (1..).zip(&slots) {
@@ -81,7 +89,9 @@ impl Products {
 
         let mut columns: Vec<Vec<Option<usize>>> = Vec::new();
         for (index, family) in design.families.iter().enumerate() {
-            columns.push(summary.cells[family.grouping].keys().map(|key| coding.column(index, key)).collect());
+            columns.push(
+                summary.cells[family.grouping].keys().map(|key| place(coding.column(index, key)?, omitted)).collect(),
+            );
             for (cell, column) in columns[index].iter().enumerate().filter_map(|(cell, &column)| Some((cell, column?)))
             {
                 let row = summary.with_dense(index, cell);
@@ -148,7 +158,7 @@ impl Products {
     }
 
     /// Adds `factor` times the outer product of `vector`.
-    fn add_outer(&mut self, factor: Double, vector: &Doubles) {
+    pub(super) fn add_outer(&mut self, factor: Double, vector: &Doubles) {
         for (column, value) in vector.iter().enumerate() {
             kernel::add_scaled(self.gram.row_mut(column), factor * value, vector.slice(0, column + 1));
         }
@@ -306,6 +316,11 @@ pub struct Linear {
     #[serde(with = "crate::wire::double")]
     pub intercept: Double,
     pub slopes: Doubles,
+}
+
+/// Where a coded column stands once the `omitted` are gone.
+pub(super) fn place(column: usize, omitted: &Range<usize>) -> Option<usize> {
+    if column < omitted.start { Some(column) } else { (column >= omitted.end).then(|| column - omitted.len()) }
 }
 
 pub fn check_weights(mean: f64) -> Result<()> {

@@ -11,6 +11,9 @@ use crate::{
     kernel,
 };
 
+/// Past this many columns, the condition number is estimated by power iteration.
+pub(super) const DIRECT: usize = 300;
+
 /// Lower triangular.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Root {
@@ -77,8 +80,6 @@ impl Root {
 
     /// The ratio of the extreme singular values of the `kept` columns, centred and scaled to length 1.
     pub fn condition_number(&self, products: &Products, kept: &[usize]) -> f64 {
-        /// Past this size, the eigenvalues are estimated by power iteration.
-        const DIRECT: usize = 300;
         let size = kept.len();
         let (correlations, scales) = products.correlations(kept);
         let (greatest, inverse_least) = if size == 0 {
@@ -108,7 +109,7 @@ impl Root {
 }
 
 /// The greatest eigenvalue of a positive definite matrix, to within some percent.
-fn power_iteration(size: usize, times: impl Fn(&Col<f64>) -> Col<f64>) -> f64 {
+pub(super) fn power_iteration(size: usize, times: impl Fn(&Col<f64>) -> Col<f64>) -> f64 {
     let mut x = Col::from_fn(size, |i| 1.0 + 2.0 * (i as f64).sin());
     for _ in 0..20 {
         x = times(&(&x * Scale(x.norm_l2().recip())));

@@ -165,3 +165,48 @@ fn a_monitor_can_stop_a_fit() {
     );
     assert_eq!(error.unwrap_err().kind(), ErrorKind::Interrupted);
 }
+
+/// An analysis of variance needs the products of all columns, so it takes the other way to the same fit.
+#[test]
+fn a_factor_of_many_levels_is_eliminated_without_changing_the_fit() {
+    let data = Data::new(21, 3_000);
+    let data = data.with("id", |row| (row * row % 701) as f64).with("year", |row| 1e9 + data.column("b")[row]);
+    let data = data
+        .with("half", |row| (data.column("id")[row] / 2.0).floor())
+        .with("exact", |row| 3.0 + data.column("a")[row] + data.column("id")[row]);
+    let weighted = Options { weights: Some("w".into()), frequency: Some("n".into()), ..Options::default() };
+    for (formula, options) in [
+        ("y ~ factor(id)", Options::default()),
+        ("y ~ a + factor(id, ref=25) + year", weighted.clone()),
+        ("y ~ g * a + factor(id) + h + poly(b, 5)", weighted),
+        ("y ~ half + factor(id) + a", Options::default()),
+        ("exact ~ a + factor(id)", Options::default()),
+    ] {
+        let whole = Options { anova: Some(plumbfit::Anova::Sequential), ..options.clone() };
+        let [ours, theirs] = [options, whole].map(|options| data.fit_with(formula, &options));
+        let [mut ours_json, mut theirs_json] =
+            [&ours, &theirs].map(|model| serde_json::to_value(model.report()).unwrap());
+        for report in [&mut ours_json, &mut theirs_json] {
+            report.as_object_mut().unwrap().remove("anova");
+        }
+        assert!(ours.report().coefficients.len() > 350);
+        assert_same_numbers(&ours_json, &theirs_json, formula);
+    }
+}
+
+fn assert_same_numbers(ours: &serde_json::Value, theirs: &serde_json::Value, place: &str) {
+    use serde_json::Value::{Array, Number, Object};
+    match (ours, theirs) {
+        (Number(a), Number(b)) => {
+            let (a, b) = (a.as_f64().unwrap(), b.as_f64().unwrap());
+            assert!((a - b).abs() <= 1e-9 * b.abs(), "{place}: {a} is not {b}");
+        }
+        (Array(a), Array(b)) if a.len() == b.len() => {
+            a.iter().zip(b).for_each(|(a, b)| assert_same_numbers(a, b, place))
+        }
+        (Object(a), Object(b)) if a.len() == b.len() => {
+            a.iter().for_each(|(key, a)| assert_same_numbers(a, &b[key], &format!("{place}, {key}")))
+        }
+        _ => assert_eq!(ours, theirs, "{place}"),
+    }
+}
