@@ -237,3 +237,26 @@ def test_a_formulas_columns_serve_other_methods(model):
         "fourier(hour, 24, 1)[2]",
         "g[q]",
     ]
+
+
+@pytest.mark.parametrize("rows", [200, 30_000])
+@pytest.mark.parametrize("has_perfect_output", [False, True])
+def test_each_of_many_outputs_is_fitted_as_if_alone(rows, has_perfect_output):
+    x, y, weights = regression(rows, 9, 43)
+    y[:, 30] = y[:, 2]
+    y[:, 17] = x.sum(axis=1) + 1 if has_perfect_output else y[:, 17]
+    together = ours.LinearRegression().fit(x, y, weights)
+    for output in range(43):
+        alone = ours.LinearRegression().fit(x, y[:, output], weights)
+        assert_allclose(together.coef_[output], alone.coef_, rtol=1e-9)
+        assert together.summary(output).sigma == pytest.approx(alone.summary().sigma, rel=1e-11)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_a_prediction_refuses_what_is_not_finite_even_where_the_slope_is_zero(bad):
+    x, y, _ = regression(200, 9)
+    lasso = ours.Lasso(0.3).fit(x, y)
+    x[5, 8] = bad
+    assert lasso.coef_[8] == 0
+    with pytest.raises(ValueError, match="Input X contains"):
+        lasso.predict(x)

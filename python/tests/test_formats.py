@@ -97,3 +97,16 @@ def test_a_workbook_names_its_sheets_and_its_bad_cells(tmp_path):
     for sheet, words in [("bad", "line 5: column `x`"), (4, "stray cells"), ("Other", "`Good`, `Bad`")]:
         with pytest.raises(ValueError, match=words):
             plumbfit.fit("y ~ x", path, sheet=sheet)
+
+
+def test_many_small_files_give_the_folds_of_one_and_name_a_bad_cell(tmp_path):
+    lines = [f"{row * 37 % 101},{row},{'pqr'[row // 150]}\n" for row in range(400)]
+    (tmp_path / "whole.csv").write_text("y,x,g\n" + "".join(lines))
+    (parts := tmp_path / "parts").mkdir()
+    for index in range(12):
+        (parts / f"{index:02}.csv").write_text("y,x,g\n" + "".join(lines[40 * index : 40 * index + 40]))
+    whole, stacked = (plumbfit.fit("y ~ x + g", path, folds=7) for path in (tmp_path / "whole.csv", parts))
+    assert stacked.validation_rmse == pytest.approx(whole.validation_rmse, rel=1e-13)
+    (parts / "05.csv").write_text("y,x,g\n1,2,p\n3,oops,p\n")
+    with pytest.raises(ValueError, match=r"05\.csv, line 3.*oops"):
+        plumbfit.fit("y ~ x + g", parts)

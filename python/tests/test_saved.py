@@ -15,7 +15,8 @@ EXPECTED = json.loads((SAVED / "expected.json").read_text())
 @pytest.mark.parametrize("name", sorted(path.name for path in SAVED.glob("v*.json")))
 def test_a_saved_model_opens_whole(name):
     fit, expected = plumbfit.load(SAVED / name), EXPECTED["models"][name]
-    assert [row["estimate"] for row in fit.to_dict()["coefficients"]] == expected["estimates"]
+    parts = fit.to_dict().get("groups") or [fit.to_dict()]
+    assert [row["estimate"] for part in parts for row in part["coefficients"]] == expected["estimates"]
     predicted = fit.predict(EXPECTED["rows"], **expected["options"])
     for column, values in expected["predictions"].items():
         assert_allclose(predicted[column], values, rtol=1e-12)

@@ -7,11 +7,12 @@ use std::{
 
 use plumbfit::{
     Error, Note, Result,
-    source::{Column, Parts, Request, Schema, Source},
+    source::{Column, Part, Parts, Request, Schema, Source},
 };
 
 use crate::{
     ReadOptions,
+    deferred::{Deferred, SMALL_BYTES},
     input::{Disk, Input},
     partitions,
     paths::{self, Found},
@@ -205,10 +206,16 @@ impl Source for Files {
     }
 
     fn scan<'a>(&'a self, request: &'a Request) -> Result<Parts<'a>> {
-        Ok(Box::new(self.members.iter().flat_map(|member| {
-            member
-                .scan(&self.schema, &self.options, request)
-                .unwrap_or_else(|error| Box::new(std::iter::once(Err(error))))
+        Ok(Box::new(self.members.iter().enumerate().flat_map(move |(index, member)| {
+            let scan = move || member.scan(&self.schema, &self.options, request);
+            let only = |part: Result<Box<dyn Part + 'a>>| Box::new(std::iter::once(part)) as Parts<'a>;
+            // The first is open already. A small file may still unpack to more rows than a part's output may have.
+            let is_small = index > 0 && member.size.is_some_and(|size| size <= SMALL_BYTES);
+            if is_small && request.most_part_rows == usize::MAX {
+                only(Ok(Box::new(Deferred::new(scan))))
+            } else {
+                scan().unwrap_or_else(|error| only(Err(error)))
+            }
         })))
     }
 }

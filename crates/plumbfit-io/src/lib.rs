@@ -9,6 +9,7 @@
 //! # Ok::<(), plumbfit::Error>(())
 //! ```
 
+mod deferred;
 mod files;
 mod input;
 mod ipc;

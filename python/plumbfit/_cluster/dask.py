@@ -10,7 +10,6 @@ from .._options import Reading
 from .._sources import source
 from . import FAN_IN, Combine, Partitioned, Work
 
-
 _NUMBERS = ("boolean", "decimal", "floating", "integer", "mixed-integer-float")
 
 

@@ -107,7 +107,8 @@ class LinearEstimator(BaseEstimator):
     def _is_plain(self, x: Any, y: Any) -> bool:
         """Whether the arrays are as scikit-learn's checks would leave them. Those take longer than a small fit."""
         are_floats = type(x) is np.ndarray and type(y) is np.ndarray and x.dtype in _FLOATS and y.dtype in _FLOATS
-        return are_floats and x.ndim == 2 and y.ndim == 1 and x.size > 0 and len(x) == len(y)
+        y_axes = (1, 2) if self._takes_several_outputs else (1,)
+        return are_floats and x.ndim == 2 and y.ndim in y_axes and x.size > 0 and y.size > 0 and len(x) == len(y)
 
     @contextmanager
     def _checked(self, x: Any, y: Any, sample_weight: Any, *, reset: bool = True) -> Iterator[Problem]:

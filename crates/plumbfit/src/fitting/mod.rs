@@ -1,18 +1,21 @@
 //! From a formula, data and options to a model: which passes are made, and which method gets their results.
 
+mod assemble;
 mod compare;
 mod data;
 mod groups;
 mod iterative;
+mod like;
 mod logistic;
+mod merge;
 mod online;
 mod summed;
 mod tune;
 mod update;
+mod validate;
 mod wide;
 
-use std::sync::{Arc, OnceLock};
-
+use assemble::{Outcome, Size};
 pub use compare::{Compared, Comparison, check_comparable, compare};
 pub use data::Data;
 use iterative::HeldOut;
@@ -20,19 +23,12 @@ pub(crate) use iterative::NameFolds;
 pub use tune::{Point, Tuning, Vary, tune};
 
 use crate::{
-    Control, Error, Folds, Formula, Method, Model, Note, NoteKind, Options, PredictOptions, Report, Result, Solver,
-    Transformer, Validation,
-    coding::Coding,
-    design::{Design, Holdout, Learned, Roles, Split, Tally},
+    Control, Folds, Formula, Method, Model, Note, NoteKind, Options, PredictOptions, Result, Solver, Transformer,
+    design::{Design, Holdout, Learned, Roles, Split},
     limits,
-    model::Solved,
-    models::{Estimate, bare_coefficients, penalized},
     pass::Pass,
-    problem::Problem,
-    report::defined,
     source::{Source, Table},
-    summary::{Cells, Summary, Sums},
-    words,
+    summary::{Cells, Sums},
 };
 
 /// Up to this many columns, their products are cheap whatever the number of rows.
@@ -91,13 +87,6 @@ struct Fitted {
     model: Model,
     /// Its error on the training rows and on held-out ones, in the options' metric.
     errors: [Option<f64>; 2],
-    points: Vec<Point>,
-}
-
-/// A method's result, before it is made a model.
-struct Outcome {
-    estimate: Estimate,
-    held_out: HeldOut,
     points: Vec<Point>,
 }
 
@@ -192,198 +181,6 @@ impl<'a> Job<'a> {
             holdout: self.holdout,
             ..Pass::new(source, design, &self.options.missing, Some(self.options.on_missing), self.control)
         }
-    }
-
-    fn split(&self) -> Option<Split> {
-        if let Scheme::Folds(split) = self.scheme { Some(split) } else { None }
-    }
-
-    /// Fails unless `folds` that have rows, of `rows` in all, can validate a fit as asked.
-    fn check_folds(&self, folds: usize, rows: u64) -> Result<()> {
-        match (self.scheme, self.options.folds) {
-            (Scheme::Folds(_), Some(Folds::Count(count))) if count as u64 > rows => Err(Error::data(format!(
-                "--folds {count} is more than the {} there are. Use fewer, or --folds loo.",
-                words::count(rows, "row")
-            ))),
-            (Scheme::Folds(_), _) if folds < 2 => {
-                Err(Error::data("validation needs rows in at least two folds, and these are all in one"))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    /// The root of the mean of the folds' squared `errors`, for each candidate.
-    fn pooled(problem: &dyn Problem, errors: &[Vec<f64>]) -> Vec<f64> {
-        let weight: f64 = (0..problem.folds()).map(|fold| problem.fold_weight(Some(fold))).sum();
-        (0..errors.first().map_or(0, Vec::len))
-            .map(|at| (errors.iter().map(|errors| errors[at]).sum::<f64>() / weight).sqrt())
-            .collect()
-    }
-
-    /// The validation error of each of `lambdas`. `leave_one_out` gives their squared errors.
-    fn errors(
-        &self,
-        problem: &dyn Problem,
-        lambdas: &[f64],
-        leave_one_out: impl Fn(&[f64]) -> Result<Vec<f64>>,
-    ) -> Result<Vec<f64>> {
-        Ok(match self.scheme {
-            Scheme::None => vec![f64::NAN; lambdas.len()],
-            Scheme::LeaveOneOut => {
-                leave_one_out(lambdas)?.into_iter().map(|sum| (sum / problem.weight()).sqrt()).collect()
-            }
-            Scheme::Folds(_) | Scheme::Apart(_) => {
-                Self::pooled(problem, &problem.held_out(penalized::rule(self.options), lambdas, self.control)?)
-            }
-        })
-    }
-
-    /// Ridge, the lasso or the elastic net.
-    fn penalize(
-        &self,
-        problem: &dyn Problem,
-        design: &Design,
-        coding: &Coding,
-        leave_one_out: impl Fn(&[f64]) -> Result<Vec<f64>>,
-    ) -> Result<Outcome> {
-        let (has_intercept, options) = (design.intercept, self.options);
-        let curve = penalized::search(problem, options, |lambdas| self.errors(problem, lambdas, &leave_one_out))?;
-        let best = penalized::best(curve.iter().map(|&(_, error)| error)).or((curve.len() == 1).then_some(0));
-        let best =
-            best.ok_or_else(|| Error::data("no penalty can be validated on so few rows. Give one with --penalty."))?;
-        let mut estimate = penalized::estimate(problem, coding, has_intercept, curve[best].0, options, self.control)?;
-        estimate.notes.extend(penalized::edge_note(options, &curve, best));
-        let mut points = Vec::new();
-        if self.traces_penalty {
-            let lambdas: Vec<f64> = curve.iter().map(|&(lambda, _)| lambda).collect();
-            problem.path(penalized::rule(options), &lambdas, None, self.control, &mut |_, index, fit| {
-                let train = defined((problem.squared_error(None, 0, &fit.linear) / problem.weight()).sqrt());
-                points.push(Point {
-                    value: lambdas[index],
-                    train,
-                    validation: defined(curve[index].1),
-                    coefficients: bare_coefficients(coding, has_intercept, &fit.linear),
-                });
-            })?;
-        }
-        let held_out = HeldOut::rmse(curve[best].1);
-        estimate.history.search = curve;
-        Ok(Outcome { estimate, held_out, points })
-    }
-
-    /// The model of a fit without groups.
-    fn assemble(
-        &self,
-        transformer: Transformer,
-        summary: Option<Summary>,
-        tally: Tally,
-        size: Size,
-        mut outcome: Outcome,
-        more_notes: Vec<Note>,
-    ) -> Fitted {
-        let errors = [
-            outcome.estimate.error(self.options.metric(), size.weight),
-            defined(outcome.held_out.by(self.options.metric())),
-        ];
-        let (history, points) = (std::mem::take(&mut outcome.estimate.history), std::mem::take(&mut outcome.points));
-        let (solved, mut report) =
-            self.conclude(&transformer.formula, Arc::clone(&transformer.coding), summary, size, outcome);
-        report.notes.splice(..0, self.data_notes(&transformer, &tally).chain(more_notes));
-        report.rows_dropped = tally.incomplete;
-        let fits = [(Vec::new(), solved)].into_iter().collect();
-        Fitted { model: Model { transformer, tally, fits, history, report }, errors, points }
-    }
-
-    fn data_notes(
-        &self,
-        Transformer { design, coding, .. }: &Transformer,
-        tally: &Tally,
-    ) -> impl Iterator<Item = Note> + use<> {
-        self.source
-            .notes()
-            .into_iter()
-            .chain(design.conversion_notes())
-            .chain(tally.notes(design))
-            .chain(coding.notes(design))
-    }
-
-    /// One fit and its report, without what is known only of the data as a whole.
-    fn conclude(
-        &self,
-        formula: &Formula,
-        coding: Arc<Coding>,
-        summary: Option<Summary>,
-        size: Size,
-        outcome: Outcome,
-    ) -> (Solved, Report) {
-        let Outcome { mut estimate, held_out, .. } = outcome;
-        let scheme = match self.scheme {
-            _ if estimate.functions.is_empty() => None,
-            Scheme::None => None,
-            Scheme::Folds(Split::Dealt { .. }) => Some(format!("{} folds", size.folds)),
-            Scheme::Folds(Split::Column) => {
-                Some(format!("{} folds by {}", size.folds, self.options.fold_column.as_deref().unwrap_or_default()))
-            }
-            Scheme::LeaveOneOut => Some("leave-one-out".into()),
-            Scheme::Apart(rows) => Some(rows.name()),
-        };
-        if matches!(self.scheme, Scheme::LeaveOneOut) && !held_out.rmse.is_finite() {
-            let message = "Some row has leverage 1: the other rows say nothing about it, as when it alone has a level. So there is no leave-one-out error; use a number of folds.";
-            estimate.notes.push(Note::new(NoteKind::Leverage, message));
-        }
-        let report = Report {
-            method: self.options.method,
-            solver: self.options.solver,
-            iteration: estimate.iteration,
-            formula: formula.to_string(),
-            rows: size.rows,
-            rows_dropped: 0,
-            confidence: self.options.level(),
-            coefficients: estimate.coefficients,
-            rss: estimate.rss,
-            r_squared: estimate.r_squared,
-            details: estimate.details,
-            robust: None,
-            anova: estimate.anova,
-            validation: scheme.map(|scheme| Validation {
-                scheme,
-                rmse: defined(held_out.rmse),
-                error_rate: defined(held_out.error_rate),
-                cross_entropy: defined(held_out.cross_entropy),
-            }),
-            test: None,
-            notes: estimate.notes,
-            by: Vec::new(),
-            groups: Vec::new(),
-        };
-        // Thousands of groups would hold theirs for intervals that few ask for.
-        let spread = estimate.spread.filter(|_| self.options.by.is_empty() || self.options.is_robust());
-        let spread = spread.map(Box::new).map_or_else(OnceLock::new, OnceLock::from);
-        let Estimate { functions, uncertainty, progress, .. } = estimate;
-        (Solved { coding, summary, functions, uncertainty, spread, progress }, report)
-    }
-}
-
-impl From<Estimate> for Outcome {
-    fn from(estimate: Estimate) -> Self {
-        Self { estimate, held_out: HeldOut::rmse(f64::NAN), points: Vec::new() }
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Size {
-    rows: u64,
-    weight: f64,
-    folds: usize,
-}
-
-impl Size {
-    fn of_summary(summary: &Summary) -> Self {
-        Self { rows: summary.rows, weight: summary.weight().0, folds: 0 }
-    }
-
-    fn of(problem: &dyn Problem) -> Self {
-        Self { rows: problem.rows(), weight: problem.weight(), folds: problem.folds() }
     }
 }
 

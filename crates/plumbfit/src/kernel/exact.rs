@@ -25,13 +25,16 @@ const PANEL: usize = 48;
 type Pair<'a> = [&'a Columns; 2];
 
 kernel! {
-    /// Adds Σ leftᵢ · rightⱼ over the first `rows` (a multiple of `LANES`) to `sums`.
-    pub fn add_exact_products(simd: S, sums: &mut Symmetric, left: Pair<'_>, right: Pair<'_>, rows: usize) {
+    /// [`super::add_products`], without its rounding.
+    pub fn add_exact_products(simd: S, sums: &mut Symmetric, left: Pair<'_>, right: Pair<'_>, rows: usize, crossed: usize) {
         let size = left[0].count();
         let (left, right) = (measure(simd, left, rows), measure(simd, right, rows));
         for first in (0..size).step_by(PANEL) {
             for top in (first..size).step_by(HEIGHT) {
                 for start in (first..size.min(first + PANEL).min(top + HEIGHT)).step_by(WIDTH) {
+                    if start >= crossed && start + WIDTH <= top {
+                        continue;
+                    }
                     let tall = std::array::from_fn(|i| &left[(top + i).min(size - 1)]);
                     let wide = std::array::from_fn(|j| &right[(start + j).min(size - 1)]);
                     for (i, row) in (top..size).zip(tile(simd, tall, wide)) {

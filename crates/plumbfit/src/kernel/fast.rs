@@ -14,20 +14,28 @@ const PANEL_BYTES: usize = 256 << 10;
 
 kernel! {
     /// Adds Σ leftᵢ · rightⱼ over the first `rows` (a multiple of `LANES`) to the packed lower triangle `sums`.
-    pub fn add_products(simd: S, sums: &mut [f64], left: &Columns, right: &Columns, rows: usize) {
+    /// It may leave out the product of two different columns that both come after the first `crossed`.
+    pub fn add_products(simd: S, sums: &mut [f64], left: &Columns, right: &Columns, rows: usize, crossed: usize) {
         if S::REGISTER_COUNT < 32 {
-            sweep::<S, 3>(simd, sums, left, right, rows);
+            sweep::<S, 3>(simd, sums, left, right, rows, crossed);
         } else if left.count() <= 32 {
             // Square tiles waste less along the diagonal, which is most of a small matrix.
-            sweep::<S, 4>(simd, sums, left, right, rows);
+            sweep::<S, 4>(simd, sums, left, right, rows, crossed);
         } else {
-            sweep::<S, 6>(simd, sums, left, right, rows);
+            sweep::<S, 6>(simd, sums, left, right, rows, crossed);
         }
     }
 }
 
 #[inline(always)]
-fn sweep<S: Isa, const HEIGHT: usize>(simd: S, sums: &mut [f64], left: &Columns, right: &Columns, rows: usize) {
+fn sweep<S: Isa, const HEIGHT: usize>(
+    simd: S,
+    sums: &mut [f64],
+    left: &Columns,
+    right: &Columns,
+    rows: usize,
+    crossed: usize,
+) {
     let size = left.count();
     let panel = (PANEL_BYTES / size_of::<f64>() / rows.max(1)).next_multiple_of(HEIGHT * WIDTH);
     for first in (0..size).step_by(panel) {
@@ -38,6 +46,9 @@ fn sweep<S: Isa, const HEIGHT: usize>(simd: S, sums: &mut [f64], left: &Columns,
                 *column = left.vectors::<S>((top + i).min(size - 1), rows);
             }
             for start in (first..size.min(first + panel).min(top + HEIGHT)).step_by(WIDTH) {
+                if start >= crossed && start + WIDTH <= top {
+                    continue;
+                }
                 let mut wide = [tall[0]; WIDTH];
                 for (j, column) in wide.iter_mut().enumerate() {
                     *column = right.vectors::<S>((start + j).min(size - 1), rows);

@@ -52,8 +52,8 @@ fn cross_products_are_right_for_every_tile_shape() {
             let [left, right] = [(); 2].map(|()| (0..size).map(|_| random_doubles(random, rows)).collect::<Vec<_>>());
             let (left_parts, right_parts) = (as_columns(&left, rows), as_columns(&right, rows));
             let (mut fast, mut exact) = (Symmetric::zeros(size), Symmetric::zeros(size));
-            add_products(&mut fast.0.hi, &left_parts[0], &right_parts[0], rows);
-            add_exact_products(&mut exact, left_parts.each_ref(), right_parts.each_ref(), rows);
+            add_products(&mut fast.0.hi, &left_parts[0], &right_parts[0], rows, usize::MAX);
+            add_exact_products(&mut exact, left_parts.each_ref(), right_parts.each_ref(), rows, usize::MAX);
             for (i, j) in (0..size).flat_map(|i| (0..=i).map(move |j| (i, j))) {
                 let want = plain_dot(left[i].all(), right[j].all());
                 assert!((fast.get(i, j) - want).0.abs() < 1e-14, "fast {i} {j} of {size}");

@@ -124,10 +124,11 @@ impl Accumulator {
         self.load(block, scratch);
 
         let (left, right, padded) = (scratch.left(), &scratch.plain, block.rows.next_multiple_of(LANES));
+        let crossed = self.summary.shift.len() - block.design.responses;
         match self.kernel {
-            Kernel::Fast => kernel::add_products(&mut self.summary.dense.0.hi, &left[0], &right[0], padded),
+            Kernel::Fast => kernel::add_products(&mut self.summary.dense.0.hi, &left[0], &right[0], padded, crossed),
             Kernel::Exact => {
-                kernel::add_exact_products(&mut self.summary.dense, left.each_ref(), right.each_ref(), padded)
+                kernel::add_exact_products(&mut self.summary.dense, left.each_ref(), right.each_ref(), padded, crossed)
             }
         }
 

@@ -129,7 +129,7 @@ pub fn solve_even_without_rows<'a, T>(pass: &'a Pass<'a>, solve: impl Fn(Sums) -
     if pass.source.is_repeatable()
         && !is_small
         && let Some(sums) = summarize_fast(pass)?
-        && sums.total.dense_columns_are_apart()
+        && sums.total.dense_columns_are_apart(pass.design)
         && let Some(solution) = solve(sums)?
     {
         return Ok(solution);
@@ -145,8 +145,8 @@ fn summarize_fast<'a>(pass: &'a Pass<'a>) -> Result<Option<Sums>> {
         let rows = || each.values().fold(0_u64, |rows, summary| rows.saturating_add(summary.rows));
         if is_apart.is_none() && rows() >= 4 * pass.design.dense.len() as u64 {
             is_apart = Some(match each.len() {
-                1 => each[0].dense_columns_are_apart(),
-                _ => total_of(pass.design, each.values())?.dense_columns_are_apart(),
+                1 => each[0].dense_columns_are_apart(pass.design),
+                _ => total_of(pass.design, each.values())?.dense_columns_are_apart(pass.design),
             });
         }
         Ok(is_apart == Some(false))

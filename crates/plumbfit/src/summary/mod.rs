@@ -40,7 +40,7 @@ pub(crate) struct Summary {
     pub log_weights: f64,
     /// What is subtracted from each of the *slots*: a column of ones, then the design's dense columns.
     pub shift: Vec<f64>,
-    /// Σ w·uᵢuⱼ over the shifted slots.
+    /// Σ w·uᵢuⱼ over the shifted slots. No fit needs the product of two different responses, so that has no meaning here.
     pub dense: Symmetric,
     /// For each slot, the part of its sum of squares that the fast kernel added. Its rounding errors scale with this.
     pub rounded: Vec<f64>,
