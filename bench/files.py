@@ -1,14 +1,16 @@
 """From a file to a fit: `plumb` as a whole process, the peers without their start-up."""
 
 import json
+import os
 import shutil
 import sys
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import polars as pl
 import tables
-from harness import HERE, PLUMB, RSCRIPT, against, best_time, check_agreement, run, run_measured
+from harness import HERE, PLUMB, RSCRIPT, against, best_time, check_agreement, run, run_measured, seconds
 
 
 def song_parquet() -> Path:
@@ -60,6 +62,26 @@ def compare(name: str, path: Path) -> dict[str, str]:
     return {"file": name} | against(ours, times) | memory
 
 
+def read_bytes(path: Path) -> None:
+    """Copies a file out of the system's cache on all cores, and does nothing with it."""
+    cores, piece = os.cpu_count() or 1, 1 << 20
+
+    def read_share(core: int) -> None:
+        with path.open("rb", buffering=0) as file:
+            buffer = bytearray(piece)
+            for offset in range(core * piece, path.stat().st_size, cores * piece):
+                os.preadv(file.fileno(), [buffer], offset)
+
+    with ThreadPoolExecutor(cores) as pool:
+        list(pool.map(read_share, range(cores)))
+
+
+def share_of_limit(name: str, path: Path) -> dict[str, str]:
+    (ours, _), (limit, _) = best_time(lambda: run(PLUMB, "fit", "y ~ .", path)), best_time(lambda: read_bytes(path))
+    speed = f"{path.stat().st_size / ours / 1e9:.1f} GB/s"
+    return {"text": name, "speed": speed, "reading alone": seconds(limit), "share of that limit": f"{limit / ours:.0%}"}
+
+
 def rows(only: str) -> Iterator[dict[str, str]]:
     yield from (compare(name, make()) for name, make in CASES.items() if only in name)
     name = "CSV, 5,153,450 × 90"
@@ -67,3 +89,5 @@ def rows(only: str) -> Iterator[dict[str, str]]:
         command = [PLUMB, "fit", "y ~ .", ten_times(tables.song())]
         ours, _ = best_time(lambda: run(*command))
         yield {"file": name, "plumbfit": f"{ours:.3g} s", "memory": f"{run_measured(*command).megabytes:.0f} MB"}
+    texts = {name: make for name, make in CASES.items() if name.startswith("CSV")}
+    yield from (share_of_limit(name, make()) for name, make in texts.items() if only in f"limit of {name}")

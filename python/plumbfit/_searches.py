@@ -15,20 +15,26 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-class Tuning(Result):
-    """The result of `plumbfit.tune`. `best` is the chosen value, and `fit` its model."""
-
-    def __init__(self, fit: Fit, forms: list[str]) -> None:
-        self.fit = fit
-        self._json, self._text, self._html, self._plot = forms
+class _Search(Result):
+    _json: str
+    _text: str
+    _html: str
 
     def to_dict(self) -> dict[str, Any]:
-        """The object that `plumb tune --json` prints, with the coefficients at each point."""
+        """The object that the command prints with `--json`."""
         result: dict[str, Any] = json.loads(self._json)
         return result
 
     def _shown(self) -> tuple[str, str]:
         return self._text, self._html
+
+
+class Tuning(_Search):
+    """The result of `plumbfit.tune`. `best` is the chosen value, and `fit` its model."""
+
+    def __init__(self, fit: Fit, forms: list[str]) -> None:
+        self.fit = fit
+        self._json, self._text, self._html, self._plot = forms
 
     @property
     def points(self) -> Any:
@@ -44,20 +50,12 @@ class Tuning(Result):
         return Page(self.fit._findings(self._json, data, path, options)[0])
 
 
-class Comparison(Result):
+class Comparison(_Search):
     """The result of `plumbfit.compare`."""
 
     def __init__(self, forms: list[str], library: str | None) -> None:
         self._json, self._text, self._html = forms
         self._library = library
-
-    def to_dict(self) -> dict[str, Any]:
-        """The object that `plumb compare --json` prints."""
-        result: dict[str, Any] = json.loads(self._json)
-        return result
-
-    def _shown(self) -> tuple[str, str]:
-        return self._text, self._html
 
     @property
     def models(self) -> Any:

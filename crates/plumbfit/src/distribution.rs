@@ -45,7 +45,8 @@ fn find_critical(confidence: f64, df: f64) -> f64 {
         let (tail, density) = tail_and_density(t * t, 1.0, df);
         let step = (tail / (1.0 - confidence)).ln() * tail / (2.0 * density);
         t *= step.min(1.0).exp();
-        if step.abs() < 1e-14 {
+        // The error is now about the square of the step, and the steps themselves never get below their rounding.
+        if step.abs() < 1e-9 {
             break;
         }
     }
@@ -90,6 +91,9 @@ impl Number for Double {
 
 /// P(F > f), and the density of log F there.
 fn tail_and_density(f: f64, df1: f64, df2: f64) -> (f64, f64) {
+    if df1 == 1.0 && df2 >= NORMAL {
+        return (libm::erfc((f / 2.0).sqrt()), (f / TAU).sqrt() * (-f / 2.0).exp());
+    }
     let (a, b) = (df2.min(NORMAL) / 2.0, df1 / 2.0);
     // The rounding of x counts a + b times.
     if a + b <= 200.0 { incomplete_beta::<f64>(f, a, b) } else { incomplete_beta::<Double>(f, a, b) }

@@ -94,11 +94,7 @@ impl Transformer {
         control: Control<'_>,
         sink: &impl RowSink,
     ) -> Result<Vec<Note>> {
-        if options.interval.is_some() || options.confidence.is_some() || options.std_error || options.original_scale {
-            return Err(Error::usage(
-                "intervals, standard errors and --original-scale belong to predictions, not to a model's columns",
-            ));
-        }
+        options.check_for("a model's columns")?;
         let names: Vec<&str> = self.names().iter().map(String::as_str).collect();
         let predictors = &Predictors::of(&self.coding, &[], options.unseen);
         Stream { transformer: self, predictors, source, options, roles: Roles::NONE, classes: &[], control }.run(

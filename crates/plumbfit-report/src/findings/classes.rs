@@ -26,8 +26,11 @@ impl Subject<'_> {
         }
         if let Some(diagnostics) = &self.diagnostics {
             let shown = &classes[..classes.len().min(MOST_CLASSES)];
-            let header =
-                ["is ↓, predicted →".into()].into_iter().chain(shown.iter().cloned()).chain(["right".into()]).collect();
+            let header = ["is\u{a0}↓ predicted\u{a0}→".into()]
+                .into_iter()
+                .chain(shown.iter().cloned())
+                .chain(["right".into()])
+                .collect();
             let row = |(at, (class, counts)): (usize, (&String, &Vec<u64>))| {
                 let right = format!("{:.1}%", 100.0 * counts[at] as f64 / counts.iter().sum::<u64>().max(1) as f64);
                 [class.clone()]

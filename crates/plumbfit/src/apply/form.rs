@@ -18,6 +18,8 @@ pub struct Form {
     /// It is zero for dropped columns. Without factors it is left empty.
     #[serde(with = "crate::wire::matrix")]
     matrix: Mat<f64>,
+    /// Its diagonal, which is kept apart to stay in cache.
+    diagonal: Vec<f64>,
     /// The rows of its dense block, with those entries doubled that stand for two.
     triangle: Vec<f64>,
     /// The coordinate of 1 and of each dense column, and what is subtracted from it.
@@ -38,7 +40,8 @@ impl Form {
         let dense: Vec<_> = [(0, [0.0; 2])].into_iter().chain(centres).collect();
         let pairs = (0..dense.len()).flat_map(|i| (0..=i).map(move |j| (i, j)));
         let triangle = pairs.map(|(i, j)| matrix[(dense[i].0, dense[j].0)] * if i == j { 1.0 } else { 2.0 }).collect();
-        Self { matrix: if dense.len() < matrix.ncols() { matrix } else { Mat::new() }, triangle, dense }
+        let matrix = if dense.len() < matrix.ncols() { matrix } else { Mat::new() };
+        Self { diagonal: (0..matrix.ncols()).map(|at| matrix[(at, at)]).collect(), matrix, triangle, dense }
     }
 
     /// For each row of the block that `evaluator` last saw.
@@ -63,7 +66,7 @@ impl Form {
 
     /// Adds the terms that involve a level.
     fn add_sparse(&self, values: &mut [f64], centred: &Columns, block: &Block<'_>, evaluator: &Evaluator<'_>) {
-        let rows = values.len();
+        let (rows, matrix) = (values.len(), self.matrix.as_ref());
         // Layers of entries, each with at most one for a row: its coordinate, and its value or zero.
         let (mut layers, mut depths) = (Vec::<(Vec<usize>, Vec<f64>)>::new(), vec![0; rows]);
         evaluator.for_each_sparse(block, |row, column, value| {
@@ -73,8 +76,13 @@ impl Form {
             let (places, factors) = &mut layers[depths[row]];
             (places[row], factors[row], depths[row]) = (column + 1, value.0, depths[row] + 1);
         });
+        // An average over a factor's levels makes a layer of each, which is the same in every row.
+        let is_even: Vec<bool> = layers
+            .iter()
+            .map(|(places, factors)| places.iter().zip(factors).all(|entry| entry == (&places[0], &factors[0])))
+            .collect();
         for (depth, (places, factors)) in layers.iter().enumerate() {
-            let mut across = vec![0.0; rows];
+            let (mut across, mut shared) = (vec![0.0; rows], 0.0);
             for (at, &(other, _)) in self.dense.iter().enumerate() {
                 let (entries, others) = (self.matrix.col_as_slice(other), centred.column(at, rows));
                 across
@@ -83,13 +91,18 @@ impl Form {
                     .zip(others)
                     .for_each(|((sum, &place), other)| *sum += entries[place] * other);
             }
-            for (others, other_factors) in &layers[..depth] {
-                (0..rows).for_each(|row| across[row] += self.matrix[(places[row], others[row])] * other_factors[row]);
+            for ((others, other_factors), &is_other_even) in layers[..depth].iter().zip(&is_even) {
+                if is_even[depth] && is_other_even {
+                    shared += matrix[(others[0], places[0])] * other_factors[0];
+                    continue;
+                }
+                for (((sum, &place), &other), factor) in across.iter_mut().zip(places).zip(others).zip(other_factors) {
+                    *sum += matrix[(place, other)] * factor;
+                }
             }
-            (0..rows).for_each(|row| {
-                values[row] +=
-                    factors[row] * (2.0 * across[row] + factors[row] * self.matrix[(places[row], places[row])])
-            });
+            for (((value, across), &place), factor) in values.iter_mut().zip(across).zip(places).zip(factors) {
+                *value += factor * (2.0 * (across + shared) + factor * self.diagonal[place]);
+            }
         }
     }
 }

@@ -83,4 +83,14 @@ impl PredictOptions {
         }
         self.confidence.map_or(Ok(()), check_confidence)
     }
+
+    /// Fails if it has an option that only a prediction can use, and `output` cannot.
+    pub(crate) fn check_for(&self, output: &str) -> Result<()> {
+        if self.interval.is_some() || self.confidence.is_some() || self.std_error || self.original_scale {
+            return Err(Error::usage(format!(
+                "intervals, standard errors and --original-scale belong to predictions, not to {output}"
+            )));
+        }
+        Ok(())
+    }
 }

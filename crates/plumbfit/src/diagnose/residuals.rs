@@ -147,11 +147,7 @@ impl Model {
         control: Control<'_>,
         sink: &impl RowSink,
     ) -> Result<Vec<Note>> {
-        if options.interval.is_some() || options.confidence.is_some() || options.std_error || options.original_scale {
-            return Err(Error::usage(
-                "intervals, standard errors and --original-scale belong to predictions, not to residuals",
-            ));
-        }
+        options.check_for("residuals")?;
         if !self.has_residuals() {
             return Err(Error::data(
                 "of the classifiers, only logistic regression with two classes has residuals; `predict` gives each row's class",
