@@ -183,7 +183,7 @@ impl Coding {
     }
 }
 
-fn as_number(level: &str) -> Option<f64> {
+pub(crate) fn as_number(level: &str) -> Option<f64> {
     level.parse().ok().filter(|number: &f64| number.is_finite())
 }
 

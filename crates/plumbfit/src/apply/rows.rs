@@ -11,6 +11,7 @@ use arrow_schema::{DataType, Field, Schema};
 use super::{Doubts, Evaluator, Predictor, Predictors};
 use crate::{
     Control, Error, Note, PredictOptions, Result, Transformer,
+    coding::as_number,
     design::{Block, Roles},
     pass::{Flow, Pass},
     source::Source,
@@ -227,8 +228,7 @@ fn join(pieces: &[ArrayRef]) -> Result<ArrayRef> {
 /// The `classes` that have these `indices`: numbers if all of them are, so that they compare equal to the response.
 fn named(indices: &[f64], classes: &[&str]) -> ArrayRef {
     let known = indices.iter().map(|&index| (index >= 0.0).then_some(index as usize));
-    let number =
-        |class: &&str| class.parse::<f64>().ok().filter(|number| number.is_finite() && number.to_string() == *class);
+    let number = |class: &&str| as_number(class).filter(|number| number.to_string() == *class);
     match classes.iter().map(number).collect::<Option<Vec<f64>>>() {
         Some(numbers) => Arc::new(known.map(|index| Some(numbers[index?])).collect::<Float64Array>()),
         None => Arc::new(known.map(|index| Some(classes[index?])).collect::<StringArray>()),

@@ -5,6 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use super::{Fitted, Job, Size};
 use crate::{
     Error, Formula, Group, Model, Note, NoteKind, Report, Result, Transformer,
+    coding::as_number,
     design::{Design, Key, Learned, Tally},
     limits,
     model::{Fits, Solved},
@@ -154,14 +155,13 @@ fn in_order(mut summaries: Summaries, tally: &Tally) -> Vec<(Key, Vec<Summary>)>
     let mut rowless = tally.incomplete_by_group.clone();
     groups.iter().for_each(|(key, _)| _ = rowless.swap_remove(key));
     groups.extend(rowless.into_keys().map(|key| (key, Vec::new())));
-    let number = |value: &String| value.parse::<f64>().ok().filter(|number| number.is_finite());
     let columns = groups.first().map_or(0, |(key, _)| key.len());
     for column in (0..columns).rev() {
-        if groups.iter().all(|(key, _)| key[column].is_empty() || number(&key[column]).is_some()) {
+        if groups.iter().all(|(key, _)| key[column].is_empty() || as_number(&key[column]).is_some()) {
             // The bits of a double sort as it does, once those of a negative one are turned over.
             let sortable = |bits: i64| bits ^ (bits >> 63 & i64::MAX);
             groups.sort_by_cached_key(|(key, _)| {
-                number(&key[column]).map_or(i64::MAX, |number| sortable(number.to_bits() as i64))
+                as_number(&key[column]).map_or(i64::MAX, |number| sortable(number.to_bits() as i64))
             });
         } else {
             groups

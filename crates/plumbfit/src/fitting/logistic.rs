@@ -105,13 +105,7 @@ impl Job<'_> {
             sandwich: None,
         });
         estimate.history.losses = fitted.losses;
-        Ok(Trained {
-            summary,
-            size: Size { rows: sums.total.rows, weight: plain.weight.0, folds: 0 },
-            transformer,
-            estimate,
-            tally: sums.tally,
-        })
+        Ok(Trained { summary, size: Size::of_summary(&sums.total), transformer, estimate, tally: sums.tally })
     }
 }
 

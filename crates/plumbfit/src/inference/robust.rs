@@ -159,12 +159,12 @@ fn forget_errors(fit: &mut Solved, report: &mut Report) {
 /// Wald's F for all slopes being zero, unless their covariance is singular, as it is with fewer clusters than slopes.
 fn wald(spread: &Spread, products: &Products) -> Option<f64> {
     let (size, matrix) = (spread.root.size(), &spread.sandwich.as_ref()?.matrix);
-    let effects = spread.root.times(spread.kept().into_iter().map(|column| products.gram.get(products.size, column)));
+    let effects = spread.root.effects(products, &spread.kept());
     let greatest = matrix.diagonal().column_vector().max()?;
     let factor = cholesky(matrix.submatrix(0, 0, size, size).to_owned()).filter(|factor| {
         size as f64 <= spread.test_df() && (0..size).all(|i| factor[(i, i)].powi(2) > 1e-11 * greatest)
     })?;
-    let mut solved = Mat::from_fn(size, 1, |i, _| effects.hi[i]);
+    let mut solved = Mat::from_fn(size, 1, |i, _| effects[i]);
     factor.solve_lower_triangular_in_place(&mut solved);
     defined(solved.squared_norm_l2() / size as f64)
 }

@@ -67,9 +67,9 @@ impl Solution {
         slopes
     }
 
-    /// The first response's coordinate along what each kept column adds to the earlier ones. Their squares add up to the explained sum.
+    /// See [`Root::effects`].
     pub fn effects(&self, products: &Products) -> Vec<f64> {
-        self.root.times(self.kept.iter().map(|&column| products.gram.get(products.size, column))).hi
+        self.root.effects(products, &self.kept)
     }
 
     /// Whether the fast kernel's rounding leaves the solution its digits, now that the factors are

@@ -73,6 +73,12 @@ impl Root {
         (self.hi.transpose() * &half, half.squared_norm_l2())
     }
 
+    /// The first response's coordinate along what each of the `kept` columns adds to the earlier ones.
+    /// Their squares add up to the explained sum.
+    pub fn effects(&self, products: &Products, kept: &[usize]) -> Vec<f64> {
+        self.times(kept.iter().map(|&column| products.gram.get(products.size, column))).hi
+    }
+
     /// The variance inflation of each of the `kept` columns.
     pub fn inflations(&self, products: &Products, kept: &[usize]) -> impl Iterator<Item = f64> {
         kept.iter().zip(&self.variances).map(|(&column, variance)| variance * products.square(column))
