@@ -1,8 +1,8 @@
-//! A column of plain decimals to `f64`, correctly rounded, four cells at a time.
+//! A column of plain decimals to `f64`, correctly rounded, eight cells at a time.
 
 use super::{
     index::Cells,
-    vector::{Bytes, dispatch},
+    vector::{Bounds, Bytes, dispatch},
 };
 
 /// The rows of a window whose cells need the general parser. Noting one takes no branch.
@@ -62,44 +62,29 @@ fn parse<const QUOTES: bool, const RETURN: bool>(
 ) {
     let (text, ends) = (cells.text, cells.ends.get(column..).unwrap_or_default());
     for ((rows, numbers), declined) in cells.rows.chunks(64).zip(numbers.chunks_mut(64)).zip(&mut declined.0) {
-        let ((groups, last_rows), (targets, last_targets)) = (rows.as_chunks::<4>(), numbers.as_chunks_mut::<4>());
+        let ((groups, last_rows), (targets, last_targets)) = (rows.as_chunks::<8>(), numbers.as_chunks_mut::<8>());
         let mut failures = 0;
         for (group, (rows, target)) in groups.iter().zip(targets).enumerate() {
             let failed;
-            (*target, failed) = four::<QUOTES, RETURN>(bytes, text, ends, *rows, point);
-            failures |= u64::from(failed) << (4 * group);
+            (*target, failed) = bytes.decimals::<QUOTES, RETURN>(text, bounds(ends, rows), point);
+            failures |= u64::from(failed) << (8 * group);
         }
         if let Some(last) = last_rows.len().checked_sub(1) {
-            let (values, failed) =
-                four::<QUOTES, RETURN>(bytes, text, ends, std::array::from_fn(|lane| last_rows[lane.min(last)]), point);
+            let rows = std::array::from_fn(|lane| last_rows[lane.min(last)]);
+            let (values, failed) = bytes.decimals::<QUOTES, RETURN>(text, bounds(ends, &rows), point);
             last_targets.iter_mut().zip(values).for_each(|(target, value)| *target = value);
-            failures |= u64::from(failed & ((2 << last) - 1)) << (4 * groups.len());
+            failures |= u64::from(failed & ((2 << last) - 1)) << (8 * groups.len());
         }
         *declined = failures;
     }
 }
 
 #[inline(always)]
-fn four<const QUOTES: bool, const RETURN: bool>(
-    bytes: impl Bytes,
-    text: &[u8],
-    ends: &[u32],
-    rows: [u32; 4],
-    point: u8,
-) -> ([f64; 4], u32) {
-    let (mut spans, mut unwrapped) = ([(0, 0); 4], 0);
-    for (lane, (span, row)) in spans.iter_mut().zip(rows).enumerate() {
-        let (end, start) = (ends[row as usize + 1] as usize, ends[row as usize] as usize + 1);
-        let is_wrapped = match (QUOTES, RETURN) {
-            (false, false) => true,
-            (false, true) => text[end - 1] == b'\r',
-            (true, false) => (text[end - 1] == b'"') & (text[start] == b'"'),
-            (true, true) => (text[end - 2..end] == *b"\"\r") & (text[start] == b'"'),
-        };
-        let end = end - usize::from(QUOTES) - usize::from(RETURN);
-        (*span, unwrapped) =
-            ((end, end.wrapping_sub(start + usize::from(QUOTES))), unwrapped | u32::from(!is_wrapped) << lane);
+fn bounds(ends: &[u32], rows: &[u32; 8]) -> [Bounds; 8] {
+    let mut cells = [0_u64; 8];
+    // As one number, a cell's two bounds are one load.
+    for (cell, &row) in cells.iter_mut().zip(rows) {
+        *cell = bytemuck::pod_read_unaligned(bytemuck::cast_slice(&ends[row as usize..row as usize + 2]));
     }
-    let (values, failed) = bytes.four_decimals(text, spans, point);
-    (values, failed | unwrapped)
+    bytemuck::cast(cells)
 }

@@ -44,7 +44,7 @@ impl Scanner {
             return Word { separators, line_ends, has_inner_break: false };
         }
         let mut toggles = quotes;
-        let mut inside = running_parity(toggles) ^ self.inside;
+        let mut inside = bytes.running_parity(toggles) ^ self.inside;
         // A quote opens after a separator, or reopens after a closing quote, which is how `""` reads.
         let mut misplaced = toggles & inside & !((separators | toggles) << 1 | self.may_open);
         while misplaced != 0 {
@@ -52,7 +52,7 @@ impl Scanner {
             let before = text[..at + first.trailing_zeros() as usize].iter().rfind(|&&byte| byte != b' ');
             if !before.is_some_and(|&byte| byte == self.delimiter || byte == b'\n') {
                 toggles ^= first;
-                inside = running_parity(toggles) ^ self.inside;
+                inside = bytes.running_parity(toggles) ^ self.inside;
             }
             misplaced = toggles & inside & !((separators | toggles) << 1 | self.may_open) & !(first | (first - 1));
         }
@@ -63,12 +63,6 @@ impl Scanner {
             has_inner_break: line_ends & inside != 0,
         }
     }
-}
-
-/// Bit i is set if an odd number of bits 0 to i are.
-#[inline(always)]
-fn running_parity(bits: u64) -> u64 {
-    [1, 2, 4, 8, 16, 32].into_iter().fold(bits, |bits, shift| bits ^ bits << shift)
 }
 
 /// The number of line breaks in `text[range]`, and whether it has a quote.
@@ -131,7 +125,7 @@ pub struct Index {
 }
 
 impl Index {
-    /// Indexes `text[range]` from its start, until it has `rows` or, past `soft_bytes`, at least a few.
+    /// Indexes `text[range]` from its start, until it has `rows` or, past `soft_bytes`, a few whole eights of them.
     pub fn build(&mut self, text: &[u8], range: Range<usize>, delimiter: u8, rows: usize, soft_bytes: usize) {
         #[inline(always)]
         fn generic(
@@ -143,25 +137,16 @@ impl Index {
             wanted: usize,
             soft_end: usize,
         ) {
-            const FEW: usize = 16;
+            const FEW: usize = 32;
             let (mut scanner, mut count, mut rows, mut has_inner_break) = (Scanner::new(delimiter), 1, 0, false);
             let mut at = range.start;
-            while at < range.end && rows < wanted && (at < soft_end || rows < FEW) {
+            while at < range.end && rows < wanted && (at < soft_end || rows < FEW || rows % 8 != 0) {
                 let word = scanner.word(bytes, text, at, range.end);
                 if index.ends.len() < count + 64 {
                     index.ends.resize(2 * count + 64, 0);
                 }
-                let (found, mut separators) = (word.separators.count_ones() as usize, word.separators);
-                // Writing a fixed number, past those found if need be, spares a branch for each.
-                for (group, slots) in index.ends[count..count + 64].as_chunks_mut::<4>().0.iter_mut().enumerate() {
-                    if group >= 2 && 4 * group >= found {
-                        break;
-                    }
-                    for slot in slots {
-                        *slot = at as u32 + separators.trailing_zeros();
-                        separators &= separators.wrapping_sub(1);
-                    }
-                }
+                let (found, slots) = (word.separators.count_ones() as usize, index.ends[count..].first_chunk_mut());
+                bytes.write_places(slots.expect("there is room"), word.separators, at as u32);
                 (count, rows, at) = (count + found, rows + word.line_ends.count_ones() as usize, at + 64);
                 has_inner_break |= word.has_inner_break;
             }

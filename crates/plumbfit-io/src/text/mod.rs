@@ -3,11 +3,13 @@
 //! The head of a file tells its [`dialect`], its [`header`] and each column's [`spelling`]. The
 //! rest is cut into [`chunks`], which threads [`index`] and parse straight into a batch.
 
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
 mod chunks;
 mod dates;
 mod decimal;
-#[cfg(target_arch = "x86_64")]
-mod decimal_avx2;
 mod dialect;
 mod footer;
 mod header;

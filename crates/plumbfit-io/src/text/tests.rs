@@ -7,20 +7,31 @@ use plumbfit::source::{Batch, Kind};
 use rand::{Rng, SeedableRng, rngs::SmallRng, seq::IndexedRandom};
 
 use super::{
-    vector::{Bytes, Plain, dispatch},
+    vector::{Bytes, FORCED, Instructions, dispatch},
     *,
 };
 
-/// What the vector parser makes of `cell`, among neighbours that are short, or some long.
+/// Runs `test` on this thread once for each way of reading that the processor has.
+fn on_each_instruction_set(mut test: impl FnMut(Instructions)) {
+    for set in Instructions::available() {
+        FORCED.set(Some(set));
+        test(set);
+    }
+    FORCED.set(None);
+}
+
+/// What the vector parser makes of `cell` in some wrapping, among neighbours that are short, or some long.
 fn fast(cell: &str) -> Option<f64> {
-    let lane = cell.bytes().map(usize::from).sum::<usize>() % 5;
-    let mut cells = ["-1.5", "", "7e", ".25", "12345678901234567.5"];
+    let hash = cell.bytes().map(usize::from).sum::<usize>();
+    let (lane, [before, after]) = (1 + hash % 10, [["", ""], ["", "\r"], ["\"", "\""], ["\"", "\"\r"]][hash / 10 % 4]);
+    let mut cells = ["-1.5", "", "7e", ".25", "3", "-", "1.5.", "40", "12345678901234567.5", "1e-05", "9"];
     cells[lane] = cell;
-    let text = format!("{}\n{}\n{}", "9.-".repeat(21), cells.join("\n"), "1".repeat(64));
-    let mut index = index::Index::default();
-    index.build(text.as_bytes(), 64..text.len() - 64, b',', 5, usize::MAX);
-    let cells = index::Cells { text: text.as_bytes(), ends: index.ends(), rows: &[0, 1, 2, 3, 4] };
-    let (mut numbers, mut declined) = ([0.0; 5], decimal::Declined::default());
+    let rows: String = cells.iter().map(|cell| format!("{before}{cell}{after}\n")).collect();
+    let text = format!("{}\n{rows}{}", "9.-".repeat(21), "1".repeat(64));
+    let (mut index, rows): (_, Vec<u32>) = (index::Index::default(), (0..11).collect());
+    index.build(text.as_bytes(), 64..text.len() - 64, b',', 11, usize::MAX);
+    let cells = index::Cells { text: text.as_bytes(), ends: index.ends(), rows: &rows };
+    let (mut numbers, mut declined) = ([0.0; 11], decimal::Declined::default());
     decimal::parse_column(&cells, 0, b'.', &mut numbers, &mut declined);
     let mut value = Some(numbers[lane]);
     declined.for_each(|row| value = value.filter(|_| row != lane));
@@ -28,15 +39,23 @@ fn fast(cell: &str) -> Option<f64> {
 }
 
 #[test]
-fn the_vector_parser_gives_the_standard_librarys_bits_or_declines() {
+fn the_vector_parsers_give_the_standard_librarys_bits_or_decline() {
+    on_each_instruction_set(|set| {
+        if !matches!(set, Instructions::Plain) {
+            compare_with_the_standard_library()
+        }
+    });
+}
+
+fn compare_with_the_standard_library() {
     let random = &mut SmallRng::seed_from_u64(1);
-    let mut accepted = [0; 6];
+    let mut accepted = [0; 8];
     for round in 0..1_200_000 {
         let value = random.random_range(-1.0..1.0) * 10_f64.powi(random.random_range(-3..7));
         let digits = |random: &mut SmallRng, most: usize| {
             (0..random.random_range(0..most)).map(|_| random.random_range('0'..='9')).collect::<String>()
         };
-        let cell = match round % 6 {
+        let cell = match round % 8 {
             0 => format!("{value:.5}"),
             1 => format!("{value}"),
             2 => format!("{:.18}e{:+03}", random.random_range(1.0..10.0), random.random_range(-4..9)),
@@ -47,36 +66,38 @@ fn the_vector_parser_gives_the_standard_librarys_bits_or_declines() {
                 random.random_range(1_u64 << 52..1 << 53),
                 ["5", "500", "499", "501"].choose(random).unwrap()
             ),
-            _ => (0..random.random_range(0..24) / (1 + round % 5))
+            5 => format!("{}.{}E{:+03}", digits(random, 4), digits(random, 17), random.random_range(-30..30)),
+            6 => format!("-{}{}", "0".repeat(random.random_range(0..20)), digits(random, 22)),
+            _ => (0..random.random_range(0..36) / (1 + round % 5))
                 .map(|_| *b"00123456789999.-+e/: ".choose(random).unwrap() as char)
                 .collect(),
         };
         if let Some(got) = fast(&cell) {
             assert_eq!(Ok(got.to_bits()), cell.parse::<f64>().map(f64::to_bits), "for {cell:?}");
-            accepted[round % 6] += 1;
+            accepted[round % 8] += 1;
         }
     }
-    if fast("1").is_some() {
-        assert!(
-            accepted[..3].iter().all(|&count| count > 199_000),
-            "the usual spellings take the fast path: {accepted:?}"
-        );
-    }
+    assert!(accepted[..3].iter().all(|&count| count > 149_250), "the usual spellings take the fast path: {accepted:?}");
 }
 
 #[test]
-fn vector_and_plain_byte_masks_agree() {
-    fn masks(bytes: impl Bytes, word: &[u8; 64], byte: u8) -> u64 {
-        bytes.matches(word, byte)
+fn masks_places_and_parities_are_right() {
+    fn steps(bytes: impl Bytes, word: &[u8; 64], byte: u8) -> (Vec<u32>, u64) {
+        let (mask, mut slots) = (bytes.matches(word, byte), [0; 64]);
+        bytes.write_places(&mut slots, mask, 100);
+        (slots[..mask.count_ones() as usize].to_vec(), bytes.running_parity(mask))
     }
-    let random = &mut SmallRng::seed_from_u64(2);
-    for _ in 0..10_000 {
-        let byte: u8 = random.random();
-        let word: [u8; 64] = std::array::from_fn(|_| byte ^ [0, 1, 0x80, 0xff].choose(random).unwrap());
-        let want: u64 = (0..64).filter(|&at| word[at] == byte).map(|at| 1_u64 << at).sum();
-        let vector = dispatch!(masks(&word, byte));
-        assert_eq!([masks(Plain, &word, byte), vector], [want; 2]);
-    }
+    on_each_instruction_set(|_| {
+        let random = &mut SmallRng::seed_from_u64(2);
+        for _ in 0..10_000 {
+            let (byte, share): (u8, f64) = random.random();
+            let other = |random: &mut SmallRng| byte ^ [1, 0x80, 0xff].choose(random).unwrap();
+            let word: [u8; 64] = std::array::from_fn(|_| if random.random_bool(share) { byte } else { other(random) });
+            let places: Vec<u32> = (0..64).filter(|&at| word[at as usize] == byte).map(|at| at + 100).collect();
+            let parity = places.iter().fold(0, |parity, place| parity ^ u64::MAX << (place - 100));
+            assert_eq!(dispatch!(steps(&word, byte)), (places, parity));
+        }
+    });
 }
 
 /// Each row's number `x`, text `note` and line.
@@ -146,11 +167,13 @@ fn random_tables_in_random_dialects_read_back_equal_wherever_they_are_cut() {
         }
         let text = if random.random() { text.strip_suffix(end).unwrap() } else { &text };
         for chunk_bytes in [1, 7, 63, 64, 65, 300, 1 << 16] {
-            assert_eq!(
-                read_back(text.as_bytes(), chunk_bytes).as_ref().map_err(Error::to_string),
-                Ok(&want),
-                "seed {seed}, chunks of {chunk_bytes}:\n{text}"
-            );
+            on_each_instruction_set(|_| {
+                assert_eq!(
+                    read_back(text.as_bytes(), chunk_bytes).as_ref().map_err(Error::to_string),
+                    Ok(&want),
+                    "seed {seed}, chunks of {chunk_bytes}:\n{text}"
+                )
+            });
         }
     }
 }

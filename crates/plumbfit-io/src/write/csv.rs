@@ -34,19 +34,29 @@ pub fn header(schema: &Schema) -> Vec<u8> {
 
 pub fn rows(batch: &RecordBatch) -> Result<Vec<u8>, ArrowError> {
     let columns = batch.columns().iter().map(cells).collect::<Result<Vec<_>, _>>()?;
-    let (mut text, mut digits) = (Vec::with_capacity(batch.num_rows() * columns.len() * 20), zmij::Buffer::new());
+    let mut text = Vec::with_capacity(batch.num_rows() * columns.len() * 20);
+    // Digits that were just written byte by byte are slow to copy, so a few cells are printed before any is.
+    let mut buffers: [zmij::Buffer; 8] = std::array::from_fn(|_| zmij::Buffer::new());
     for row in 0..batch.num_rows() {
         let start = text.len();
-        for (index, column) in columns.iter().enumerate() {
-            text.extend((index > 0).then_some(b','));
-            match column {
-                Cells::Numbers(numbers) if numbers.is_valid(row) => {
-                    text.extend_from_slice(digits.format(numbers.value(row)).as_bytes())
+        for columns in columns.chunks(buffers.len()) {
+            let mut digits = [""; 8];
+            for ((digits, buffer), column) in digits.iter_mut().zip(&mut buffers).zip(columns) {
+                if let Cells::Numbers(numbers) = column
+                    && numbers.is_valid(row)
+                {
+                    *digits = buffer.format(numbers.value(row));
                 }
-                Cells::Text(cells) if cells.is_valid(row) => write_text(&mut text, cells.value(row)),
-                _ => {}
+            }
+            for (digits, column) in digits.into_iter().zip(columns) {
+                match column {
+                    Cells::Text(cells) if cells.is_valid(row) => write_text(&mut text, cells.value(row)),
+                    _ => text.extend_from_slice(digits.as_bytes()),
+                }
+                text.push(b',');
             }
         }
+        text.truncate(start.max(text.len().saturating_sub(1)));
         // Most readers skip an empty line, which would shift every later row.
         if text.len() == start {
             text.extend(b"\"\"");

@@ -1,4 +1,4 @@
-//! The number parser's vector instructions.
+//! Reading text with AVX2.
 //!
 //! A cell is loaded flush with the right end of its lanes, its point is closed up, and three
 //! multiply-adds turn the digits into groups of eight.
@@ -8,18 +8,66 @@ use std::arch::x86_64::{__m128i, __m256d, __m256i};
 use bytemuck::{cast, pod_read_unaligned as load};
 use pulp::x86::V3;
 
-/// The powers of ten that an `f64` holds exactly.
-const POWERS: [f64; 23] = [
-    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20,
-    1e21, 1e22,
-];
+use super::vector::{Bounds, Bytes, POWERS};
 
 /// 32 zeros, then 32 bytes of ones. Loads that straddle the middle are masks of any length.
 static RAMP: [[u8; 32]; 2] = [[0; 32], [0xff; 32]];
 
-/// See [`Bytes::four_decimals`](super::vector::Bytes::four_decimals).
+/// The bound makes `body` `FnOnce` and nothing more. Any other closure is called through a shim
+/// that may not be inlined, and is then compiled without the vector instructions.
 #[inline(always)]
-pub fn parse(simd: V3, text: &[u8], spans: [(usize, usize); 4], point: u8) -> ([f64; 4], u32) {
+pub fn vectorize<R>(simd: V3, body: impl FnOnce() -> R) -> R {
+    simd.vectorize(body)
+}
+
+impl Bytes for V3 {
+    #[inline(always)]
+    fn matches(self, word: &[u8; 64], byte: u8) -> u64 {
+        let ([low, high], byte): ([__m256i; 2], _) = (cast(*word), self.avx._mm256_set1_epi8(byte as i8));
+        let low = self.avx2._mm256_movemask_epi8(self.avx2._mm256_cmpeq_epi8(low, byte)) as u32;
+        let high = self.avx2._mm256_movemask_epi8(self.avx2._mm256_cmpeq_epi8(high, byte)) as u32;
+        u64::from(low) | u64::from(high) << 32
+    }
+
+    #[inline(always)]
+    fn decimals<const QUOTES: bool, const RETURN: bool>(
+        self,
+        text: &[u8],
+        cells: [Bounds; 8],
+        point: u8,
+    ) -> ([f64; 8], u8) {
+        let (mut values, mut failures) = ([[0.0; 4]; 2], 0);
+        for (half, (values, cells)) in values.iter_mut().zip(cells.as_chunks::<4>().0).enumerate() {
+            let (spans, unwrapped) = insides::<QUOTES, RETURN>(text, cells);
+            let failed;
+            (*values, failed) = four(self, text, spans, point);
+            failures |= (failed | unwrapped) << (4 * half);
+        }
+        (cast(values), failures as u8)
+    }
+}
+
+/// Each cell's end and length without its wrapping, and a bit for each that lacks that.
+#[inline(always)]
+fn insides<const QUOTES: bool, const RETURN: bool>(text: &[u8], cells: &[Bounds; 4]) -> ([(usize, usize); 4], u32) {
+    let (mut spans, mut unwrapped) = ([(0, 0); 4], 0);
+    for (lane, (span, &[before, end])) in spans.iter_mut().zip(cells).enumerate() {
+        let (start, end) = (before as usize + 1, end as usize);
+        let is_wrapped = match (QUOTES, RETURN) {
+            (false, false) => true,
+            (false, true) => text[end - 1] == b'\r',
+            (true, false) => (text[end - 1] == b'"') & (text[start] == b'"'),
+            (true, true) => (text[end - 2..end] == *b"\"\r") & (text[start] == b'"'),
+        };
+        let end = end - usize::from(QUOTES) - usize::from(RETURN);
+        (*span, unwrapped) =
+            ((end, end.wrapping_sub(start + usize::from(QUOTES))), unwrapped | u32::from(!is_wrapped) << lane);
+    }
+    (spans, unwrapped)
+}
+
+#[inline(always)]
+fn four(simd: V3, text: &[u8], spans: [(usize, usize); 4], point: u8) -> ([f64; 4], u32) {
     if spans[0].1 | spans[1].1 | spans[2].1 | spans[3].1 < 16 {
         return short(simd, text, spans, point);
     }
