@@ -2,10 +2,7 @@
 
 use std::{
     num::NonZeroUsize,
-    sync::{
-        OnceLock,
-        atomic::{AtomicUsize, Ordering},
-    },
+    sync::{Mutex, OnceLock},
     thread,
 };
 
@@ -39,29 +36,45 @@ impl Control<'_> {
         self.threads.unwrap_or_else(cores).get()
     }
 
-    /// Runs `job` for each index below `count`, on several threads if each takes long enough, by its
-    /// `cost` in operations. The first error, by index, is returned.
+    /// The same, for work that is already one thread's share.
+    pub(crate) fn alone(self) -> Self {
+        Self { threads: Some(NonZeroUsize::MIN), ..self }
+    }
+
+    /// [`Self::each`] of the indices below `count`.
     pub(crate) fn map<T: Send + Sync>(
         &self,
         count: usize,
         cost: usize,
         job: impl Fn(usize) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        let (next, results) = (AtomicUsize::new(0), (0..count).map(|_| OnceLock::new()).collect::<Vec<_>>());
+        self.each((0..count).collect(), cost, job)
+    }
+
+    /// Runs `job` for each of `items`, on several threads if each takes long enough, by its
+    /// `cost` in operations. The first error, in their order, is returned.
+    pub(crate) fn each<I: Send, T: Send + Sync>(
+        &self,
+        items: Vec<I>,
+        cost: usize,
+        job: impl Fn(I) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let results: Vec<_> = items.iter().map(|_| OnceLock::new()).collect();
+        let queue = Mutex::new(items.into_iter().zip(&results));
+        let next = || queue.lock().expect("taking an item does not panic").next();
         let work = || {
-            for index in
-                std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|&index| index < count)
-            {
-                results[index].get_or_init(|| self.carry_on().and_then(|()| job(index)));
+            while let Some((item, result)) = next() {
+                result.get_or_init(|| self.carry_on().and_then(|()| job(item)));
             }
         };
         thread::scope(|scope| {
-            for _ in 1..if cost > 500_000 { self.threads().min(count) } else { 1 } {
+            for _ in 1..if cost > 500_000 { self.threads().min(results.len()) } else { 1 } {
                 // If the system has no thread to spare, those that run do the work.
                 let _ = thread::Builder::new().spawn_scoped(scope, work);
             }
             work();
         });
+        drop(queue);
         results.into_iter().filter_map(OnceLock::into_inner).collect()
     }
 

@@ -191,3 +191,14 @@ impl Symmetric {
         }
     }
 }
+
+/// An integer that sorts as `value` does, and faster: its bits, with those of a negative one turned over.
+pub fn sortable(value: f64) -> i64 {
+    let bits = value.to_bits() as i64;
+    bits ^ (bits >> 63 & i64::MAX)
+}
+
+/// Undoes [`sortable`], as doing it again does.
+pub fn unsortable(key: i64) -> f64 {
+    f64::from_bits(sortable(f64::from_bits(key as u64)) as u64)
+}

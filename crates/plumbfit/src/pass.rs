@@ -121,6 +121,15 @@ impl<'a> Pass<'a> {
         Self { request: self.design.request(&self.request.missing, split, self.source.expected_rows()), split, ..self }
     }
 
+    /// For work that goes over each column only once or twice, where starting a block would be much of the time.
+    #[must_use]
+    pub fn in_long_blocks(mut self) -> Self {
+        let fitting = (16_384 / (self.design.dense.len() + self.design.families.len() + 1)).min(1_024);
+        let needed = self.source.expected_rows().map_or(fitting, |rows| fitting.min(rows as usize));
+        self.request.block_rows = self.request.block_rows.max(needed / 256 * 256);
+        self
+    }
+
     pub fn needs_positions(&self) -> bool {
         self.is_numbered
             || matches!(self.split.or(self.holdout.map(|holdout| holdout.split)), Some(Split::Dealt { .. }))

@@ -100,10 +100,7 @@ impl Transformer {
         Stream { transformer: self, predictors, source, options, roles: Roles::NONE, classes: &[], control }.run(
             &names,
             sink,
-            |block, _, evaluator, results| {
-                let columns = evaluator.whole_rows(block);
-                results.iter_mut().enumerate().for_each(|(column, result)| result.extend(columns.col_as_slice(column)));
-            },
+            |block, _, evaluator, results| evaluator.append_columns(block, results),
         )
     }
 

@@ -7,7 +7,7 @@ use crate::{
     Result,
     coding::Coding,
     design::{Block, Design},
-    models::logistic::probabilities,
+    kernel,
     pass::Blocks,
     reduce::Reduction,
 };
@@ -39,11 +39,11 @@ impl Classes {
         }
         &self.rows
     }
-}
 
-/// The class with the greatest score; of equals, the first.
-pub fn winner(scores: &[f64]) -> usize {
-    (0..scores.len()).fold(0, |best, class| if scores[class] > scores[best] { class } else { best })
+    /// As [`kernel::probabilities`] takes them.
+    pub fn as_numbers(classes: &[u32]) -> Vec<f64> {
+        classes.iter().map(|&class| f64::from(class)).collect()
+    }
 }
 
 /// Weighted sums over the rows that have a prediction.
@@ -64,11 +64,17 @@ impl Mistakes {
             (self.weight + other.weight, self.wrong + other.wrong, self.surprise + other.surprise);
     }
 
-    fn of_row(scores: &mut [f64], class: u32, rows: u64, weight: f64) -> Self {
-        let wrong = weight * f64::from(winner(scores) != class as usize);
-        let surprise =
-            if class == Classes::UNSEEN { f64::INFINITY } else { weight * probabilities(scores, class as usize) };
-        Self { rows, unpredicted: 0, weight, wrong, surprise }
+    fn add_block(&mut self, block: &Block<'_>, mut scores: Vec<f64>, classes: &[u32]) {
+        let (winners, mut losses) = (kernel::winners(&scores, block.rows), Classes::as_numbers(classes));
+        kernel::probabilities(&mut scores, &mut losses);
+        let (counts, weights, mut more) = (block.frequencies(), block.weights_or_ones(), Self::default());
+        for row in (0..block.rows).filter(|&row| !winners[row].is_nan()) {
+            more.rows = more.rows.saturating_add(counts.map_or(1, |counts| counts[row] as u64));
+            more.weight += weights[row];
+            more.wrong += weights[row] * f64::from(winners[row] != f64::from(classes[row]));
+            more.surprise += weights[row] * losses[row];
+        }
+        self.add(&Self { unpredicted: winners.iter().filter(|winner| winner.is_nan()).count() as u64, ..more });
     }
 }
 
@@ -89,19 +95,12 @@ impl Reduction for CountMistakes<'_> {
         let (mut walk, mut classes, mut part) = (self.0.walk(), Classes::default(), Mistakes::default());
         while let Some(block) = blocks.next()? {
             walk.through(block, |block, (_, predictor), evaluator| {
-                let count = predictor.coding.classes().len();
-                let mut scores = evaluator.scores(block, &predictor.functions, count);
-                for (row, (scores, &class)) in
-                    scores.chunks_mut(count).zip(classes.of(block, &predictor.coding)).enumerate()
-                {
-                    evaluator.doubts.unseen_classes += u64::from(class == Classes::UNSEEN);
-                    let [rows, weight] = block.count_and_weight(row);
-                    part.add(&if scores[count - 1].is_nan() {
-                        Mistakes { unpredicted: 1, ..Mistakes::default() }
-                    } else {
-                        Mistakes::of_row(scores, class, rows as u64, weight)
-                    });
-                }
+                let (scores, own) = (
+                    evaluator.scores(block, &predictor.functions, predictor.coding.classes().len()),
+                    classes.of(block, &predictor.coding),
+                );
+                evaluator.doubts.unseen_classes += own.iter().filter(|&&class| class == Classes::UNSEEN).count() as u64;
+                part.add_block(block, scores, own);
                 Ok(())
             })?;
         }

@@ -178,16 +178,14 @@ impl<'a> Evaluator<'a> {
         fitted
     }
 
-    /// Row by row, the value for each of `classes`. If one `functions` is lacking, the first class has zero.
+    /// Class after class, each row's value. If one `functions` is lacking, the first class has zero.
     pub fn scores(&mut self, block: &Block<'_>, functions: &[Linear], classes: usize) -> Vec<f64> {
-        let (mut scores, counted) = (vec![0.0; block.rows * classes], self.doubts.incomputable);
-        for (class, linear) in (classes - functions.len()..).zip(functions) {
+        let (mut scores, counted) = (Vec::with_capacity(classes * block.rows), self.doubts.incomputable);
+        scores.resize((classes - functions.len()) * block.rows, 0.0);
+        for linear in functions {
             // Each function finds the same gaps.
             self.doubts.incomputable = counted;
-            scores
-                .chunks_mut(classes)
-                .zip(self.fitted(block, linear).hi)
-                .for_each(|(scores, score)| scores[class] = score);
+            scores.extend(self.fitted(block, linear).hi);
         }
         scores
     }
@@ -198,27 +196,34 @@ impl<'a> Evaluator<'a> {
         for column in 0..self.coding.names.len() {
             let target = &mut target.col_as_slice_mut(column)[..block.rows];
             match dense.next_if(|&(_, &place)| place == column) {
-                Some((numeric, _)) => kernel::shift_rounded(target, block.value(numeric.value), means.hi[column]),
+                Some((numeric, _)) => {
+                    kernel::shift_rounded(target, block.value(numeric.value), means.hi[column].into())
+                }
                 None => target.fill(0.0 - means.hi[column]),
             }
         }
         self.for_each_sparse(block, |row, column, value| target[(row, column)] += value.0);
     }
 
-    /// The same without means, and with NaN throughout a row that has a gap.
-    pub fn whole_rows(&mut self, block: &Block<'_>) -> Mat<f64> {
-        let mut columns = Mat::zeros(block.rows, self.coding.names.len());
-        self.columns(block, &Doubles::zeros(columns.ncols()), &mut columns);
-        let mut poison = vec![0.0; block.rows];
+    /// Appends the coded columns to `results`, with NaN throughout a row that has a gap.
+    pub fn append_columns(&mut self, block: &Block<'_>, results: &mut [Vec<f64>]) {
+        let (first, mut probe) = (results.first().map_or(0, Vec::len), vec![0.0; block.rows]);
+        for (numeric, &column) in block.design.dense.iter().zip(&self.coding.dense) {
+            results[column].extend_from_slice(block.value(numeric.value).hi);
+        }
+        results.iter_mut().for_each(|column| column.resize(first + block.rows, 0.0));
+        self.for_each_sparse(block, |row, column, value| results[column][first + row] += value.0);
         for numeric in block
             .design
             .dense
             .iter()
             .chain(block.design.families.iter().filter_map(|family| family.multiplier.as_ref()))
         {
-            kernel::add_scaled_rounded(&mut poison, 0.0, block.value(numeric.value).hi);
+            // Zero times what is not finite is NaN.
+            kernel::add_scaled_rounded(&mut probe, 0.0, block.value(numeric.value).hi);
         }
-        self.mark_gaps(&poison).into_iter().for_each(|row| columns.row_mut(row).fill(f64::NAN));
-        columns
+        for row in self.mark_gaps(&probe) {
+            results.iter_mut().for_each(|column| column[first + row] = f64::NAN);
+        }
     }
 }

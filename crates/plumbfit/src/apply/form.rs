@@ -35,7 +35,7 @@ impl Form {
         (0..matrix.ncols()).for_each(|j| {
             matrix.col_as_slice_mut(j).iter_mut().filter(|value| value.is_nan()).for_each(|value| *value = 0.0)
         });
-        crate::solve::mirror_upper(&mut matrix);
+        kernel::mirror_upper(&mut matrix);
         let centres = coding.dense.iter().map(|&column| (column + 1, [origin[column].0, origin[column].1]));
         let dense: Vec<_> = [(0, [0.0; 2])].into_iter().chain(centres).collect();
         let pairs = (0..dense.len()).flat_map(|i| (0..=i).map(move |j| (i, j)));
@@ -44,20 +44,26 @@ impl Form {
         Self { diagonal: (0..matrix.ncols()).map(|at| matrix[(at, at)]).collect(), matrix, triangle, dense }
     }
 
-    /// For each row of the block that `evaluator` last saw.
-    pub fn of(&self, block: &Block<'_>, evaluator: &Evaluator<'_>) -> Vec<f64> {
-        let (rows, padded) = (block.rows, block.rows.next_multiple_of(32));
+    /// For each row of the block that `evaluator` last saw, or for the `chosen` ones.
+    pub fn of(&self, block: &Block<'_>, evaluator: &Evaluator<'_>, chosen: Option<&[usize]>) -> Vec<f64> {
+        let rows = chosen.map_or(block.rows, <[usize]>::len);
+        let padded = rows.next_multiple_of(32);
         let (mut centred, mut values) = (Columns::zeros(self.dense.len(), padded), vec![0.0; padded]);
         centred.column_mut(0, rows).fill(1.0);
         for (at, (&(_, [hi, lo]), column)) in (1..).zip(self.dense[1..].iter().zip(&block.design.dense)) {
-            let target = centred.column_mut(at, rows);
-            kernel::shift_rounded(target, block.value(column.value), hi);
-            target.iter_mut().for_each(|value| *value -= lo);
+            let (target, all) = (centred.column_mut(at, rows), block.value(column.value));
+            match chosen {
+                None => kernel::shift_rounded(target, all, qd::Quad(hi, lo)),
+                Some(chosen) => target
+                    .iter_mut()
+                    .zip(chosen)
+                    .for_each(|(target, &row)| *target = (all.hi[row] - hi) + (all.lo[row] - lo)),
+            }
         }
         kernel::quadratic_forms(&mut values, &centred, &self.triangle);
         values.truncate(rows);
         if self.matrix.ncols() > 0 {
-            self.add_sparse(&mut values, &centred, block, evaluator);
+            self.add_sparse(&mut values, &centred, &layers(block, evaluator, chosen));
         }
         // Rounding can take a variance of zero below it.
         values.iter_mut().for_each(|value| *value = value.clamp(0.0, f64::INFINITY));
@@ -65,17 +71,8 @@ impl Form {
     }
 
     /// Adds the terms that involve a level.
-    fn add_sparse(&self, values: &mut [f64], centred: &Columns, block: &Block<'_>, evaluator: &Evaluator<'_>) {
+    fn add_sparse(&self, values: &mut [f64], centred: &Columns, layers: &[Layer]) {
         let (rows, matrix) = (values.len(), self.matrix.as_ref());
-        // Layers of entries, each with at most one for a row: its coordinate, and its value or zero.
-        let (mut layers, mut depths) = (Vec::<(Vec<usize>, Vec<f64>)>::new(), vec![0; rows]);
-        evaluator.for_each_sparse(block, |row, column, value| {
-            if depths[row] == layers.len() {
-                layers.push((vec![0; rows], vec![0.0; rows]));
-            }
-            let (places, factors) = &mut layers[depths[row]];
-            (places[row], factors[row], depths[row]) = (column + 1, value.0, depths[row] + 1);
-        });
         // An average over a factor's levels makes a layer of each, which is the same in every row.
         let is_even: Vec<bool> = layers
             .iter()
@@ -105,4 +102,23 @@ impl Form {
             }
         }
     }
+}
+
+/// At most one entry for each row: its coordinate, and its value or zero.
+type Layer = (Vec<usize>, Vec<f64>);
+
+/// The entries that the cells of the block, or of its `chosen` rows, fill.
+fn layers(block: &Block<'_>, evaluator: &Evaluator<'_>, chosen: Option<&[usize]>) -> Vec<Layer> {
+    let (rows, mut ranks) = (chosen.map_or(block.rows, <[usize]>::len), vec![None; chosen.map_or(0, |_| block.rows)]);
+    chosen.into_iter().flatten().enumerate().for_each(|(rank, &row)| ranks[row] = Some(rank));
+    let (mut layers, mut depths) = (Vec::<Layer>::new(), vec![0; rows]);
+    evaluator.for_each_sparse(block, |row, column, value| {
+        let Some(row) = ranks.get(row).copied().unwrap_or(Some(row)) else { return };
+        if depths[row] == layers.len() {
+            layers.push((vec![0; rows], vec![0.0; rows]));
+        }
+        let (places, factors) = &mut layers[depths[row]];
+        (places[row], factors[row], depths[row]) = (column + 1, value.0, depths[row] + 1);
+    });
+    layers
 }

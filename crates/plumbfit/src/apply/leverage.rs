@@ -63,7 +63,7 @@ impl<'a> Leverages<'a> {
     /// For each row of the block that `evaluator` last saw, as if its weight were 1.
     pub fn of(&self, block: &Block<'_>, evaluator: &Evaluator<'_>) -> Vec<f64> {
         match &self.way {
-            Way::Forms(form, _) => form.of(block, evaluator),
+            Way::Forms(form, _) => form.of(block, evaluator, None),
             Way::Images(images) => {
                 let images = images.of(&self.spread, block, evaluator);
                 (0..block.rows)
@@ -73,16 +73,40 @@ impl<'a> Leverages<'a> {
         }
     }
 
+    /// The variance of the fitted value of each row, or of the `chosen` ones, and its unit.
+    fn variances(&self, block: &Block<'_>, evaluator: &Evaluator<'_>, chosen: Option<&[usize]>) -> (Vec<f64>, f64) {
+        let pick = |all: Vec<f64>| chosen.map(|rows| rows.iter().map(|&row| all[row]).collect()).unwrap_or(all);
+        match (&self.way, &self.spread.sandwich) {
+            (Way::Forms(_, Some(robust)), _) => (robust.of(block, evaluator, chosen), 1.0),
+            (Way::Forms(form, None), _) => (form.of(block, evaluator, chosen), self.spread.noise),
+            (Way::Images(images), Some(sandwich)) => {
+                (pick(sandwich.variances(&images.of(&self.spread, block, evaluator))), 1.0)
+            }
+            (Way::Images(_), None) => (pick(self.of(block, evaluator)), self.spread.noise),
+        }
+    }
+
+    /// The rows, which must have positive weights, whose `errors` lie outside their prediction intervals.
+    pub fn outside(&self, errors: &[f64], confidence: f64, block: &Block<'_>, evaluator: &Evaluator<'_>) -> Vec<usize> {
+        let (weights, critical, noise) =
+            (block.inverse_variances(), self.spread.critical(confidence), self.spread.noise);
+        let own_noise = |row: usize| weights.map_or(noise, |weights| noise / weights[row]);
+        let square = |row: usize| (errors[row] / critical).powi(2);
+        // The noise alone covers most rows, which then need no leverage.
+        let (mut doubtful, mut count) = (vec![0; errors.len()], 0);
+        for (row, error) in errors.iter().enumerate() {
+            doubtful[count] = row;
+            count += usize::from(error * error > critical * critical * own_noise(row));
+        }
+        let (variances, unit) = self.variances(block, evaluator, Some(&doubtful[..count]));
+        let rows = doubtful.into_iter().zip(variances);
+        rows.filter(|&(row, variance)| square(row) > unit * variance + own_noise(row)).map(|(row, _)| row).collect()
+    }
+
     /// The standard error of each row's mean, or of a new response there; NaN where that has no positive weight.
     pub fn std_errors(&self, interval: Interval, block: &Block<'_>, evaluator: &Evaluator<'_>) -> Vec<f64> {
         let (weights, noise) = (block.inverse_variances(), self.spread.noise);
-        let (mut variances, unit) = match (&self.way, &self.spread.sandwich) {
-            (Way::Forms(_, Some(robust)), _) => (robust.of(block, evaluator), 1.0),
-            (Way::Images(images), Some(sandwich)) => {
-                (sandwich.variances(&images.of(&self.spread, block, evaluator)), 1.0)
-            }
-            _ => (self.of(block, evaluator), noise),
-        };
+        let (mut variances, unit) = self.variances(block, evaluator, None);
         let own_noise = if interval == Interval::Prediction { noise } else { 0.0 };
         match weights.filter(|_| interval == Interval::Prediction) {
             None => variances.iter_mut().for_each(|variance| *variance = (unit * *variance + own_noise).sqrt()),
@@ -117,9 +141,11 @@ impl Images {
         }
         let mut centred = Mat::zeros(block.rows, self.dense.len());
         for (j, &(index, rank)) in self.dense.iter().enumerate() {
-            let (target, mean) = (centred.col_as_slice_mut(j), spread.means.get(rank));
-            kernel::shift_rounded(target, block.value(block.design.dense[index].value), mean.0);
-            target.iter_mut().for_each(|value| *value -= mean.1);
+            kernel::shift_rounded(
+                centred.col_as_slice_mut(j),
+                block.value(block.design.dense[index].value),
+                spread.means.get(rank),
+            );
         }
         let mut images = Mat::from_fn(size + 1, block.rows, |i, _| self.start.hi.get(i).copied().unwrap_or(level));
         matmul(images.subrows_mut(0, size), Accum::Add, &self.dense_root, centred.transpose(), 1.0, Par::Seq);
@@ -171,9 +197,9 @@ impl Reduction for LeaveOneOut<'_> {
             (Evaluator::new(coding, Unseen::Empty), leverages.as_ref().expect("it has leverages"));
         while let Some(block) = blocks.next()? {
             evaluator.see(block);
-            let (mut errors, ones) = (evaluator.fitted(block, &functions[0]), vec![1.0; block.rows]);
+            let mut errors = evaluator.fitted(block, &functions[0]);
             kernel::add_scaled(errors.all_mut(), -Double::ONE, block.response());
-            let (zeros, weights) = (vec![0.0; block.rows], block.weights().unwrap_or(&ones));
+            let (zeros, weights) = (vec![0.0; block.rows], &block.weights_or_ones());
             sum += kernel::left_out_squares(
                 &errors.hi,
                 &zeros,

@@ -14,7 +14,7 @@ mod score;
 
 use std::{fmt, str::FromStr};
 
-pub(crate) use classes::{Classes, CountMistakes, Mistakes, winner};
+pub(crate) use classes::{Classes, CountMistakes, Mistakes};
 use doubts::Doubts;
 pub use effect::{Domain, Sweep, Variable};
 pub(crate) use evaluate::Evaluator;

@@ -1,9 +1,8 @@
 //! A prediction for each row.
 
-use super::{RowSink, Rows, Stream, winner};
+use super::{RowSink, Rows, Stream};
 use crate::{
-    Control, Error, Interval, Method, Model, Note, PredictOptions, Result, design::Roles,
-    models::logistic::probabilities, source::Source,
+    Control, Error, Interval, Method, Model, Note, PredictOptions, Result, design::Roles, kernel, source::Source,
 };
 
 impl Model {
@@ -68,7 +67,7 @@ impl Model {
                 }
                 fitted
             } else {
-                classify(evaluator.scores(block, &predictor.functions, classes.len()), classes.len(), own)
+                classify(evaluator.scores(block, &predictor.functions, classes.len()), block.rows, own)
             };
             let Some((interval, leverages)) = interval.zip(predictor.leverages.as_ref()) else { return };
             let (errors, critical) =
@@ -88,16 +87,13 @@ impl Model {
 
 /// Appends each row's class, and the probabilities of as many of the last classes as there are further `results`.
 /// It returns the last class's scores.
-fn classify(mut scores: Vec<f64>, count: usize, results: &mut [Vec<f64>]) -> Vec<f64> {
+fn classify(mut scores: Vec<f64>, rows: usize, results: &mut [Vec<f64>]) -> Vec<f64> {
     let (winners, chances) = results.split_first_mut().expect("the first is the class");
-    let of_row = |scores: &mut [f64]| {
-        let (last, gap, first) = (scores[count - 1], 0.0 * scores[count - 1], count - chances.len());
-        winners.push(winner(scores) as f64 + gap);
-        if first < count {
-            probabilities(scores, 0);
-        }
-        chances.iter_mut().zip(&scores[first..]).for_each(|(result, chance)| result.push(chance + gap));
-        last
-    };
-    scores.chunks_mut(count).map(of_row).collect()
+    let last = scores[scores.len() - rows..].to_vec();
+    winners.extend(kernel::winners(&scores, rows));
+    if !chances.is_empty() {
+        kernel::probabilities(&mut scores, &mut vec![0.0; rows]);
+    }
+    chances.iter_mut().rev().zip(scores.rchunks(rows)).for_each(|(result, chances)| result.extend(chances));
+    last
 }

@@ -98,7 +98,6 @@ impl<'a> Walk<'a> {
         mut visit: impl FnMut(&mut Block<'b>, (usize, &'a Predictor<'a>), &mut Evaluator<'a>) -> Result<()>,
     ) -> Result<()> {
         let (all, each) = (block.rows, &self.predictors.each);
-        self.evaluator.doubts.check_ranges(&self.predictors.ranges, block);
         for index in 0..block.segments.len() {
             let Segment { group, rows, .. } = block.segments[index].clone();
             self.places.resize(self.places.len().max(group as usize + 1), None);
@@ -109,13 +108,16 @@ impl<'a> Walk<'a> {
                 continue;
             };
             self.evaluator.switch(&predictor.coding);
-            for start in rows.clone().step_by(BLOCK_ROWS) {
-                block.focus(start..rows.end.min(start + BLOCK_ROWS));
+            // A block of groups is far too long for the cache.
+            let run = if block.design.is_grouped() { BLOCK_ROWS } else { all };
+            for start in rows.clone().step_by(run) {
+                block.focus(start..rows.end.min(start + run));
                 self.evaluator.see(block);
                 visit(block, (place, predictor), &mut self.evaluator)?;
             }
         }
         block.focus(0..all);
+        self.evaluator.doubts.check_ranges(&self.predictors.ranges, block);
         Ok(())
     }
 }

@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// About how many numbers one part's results may hold.
-const PART_CELLS: usize = 1 << 20;
+const PART_CELLS: usize = 1 << 18;
 
 /// Takes per-row results as they are computed.
 pub trait RowSink: Sync {
@@ -141,7 +141,7 @@ impl Stream<'_> {
             )));
         }
         let (design, mut notes) = transformer.design_for(source, roles)?;
-        let mut pass = Pass::new(source, &design, transformer.missing(options), None, control);
+        let mut pass = Pass::new(source, &design, transformer.missing(options), None, control).in_long_blocks();
         (pass.request.copies, pass.request.most_part_rows) = (options.keep.clone(), PART_CELLS / names.len().max(1));
         let encode = |columns: Vec<ArrayRef>, rows: usize| {
             let schema = Schema::new(
@@ -166,11 +166,14 @@ impl Stream<'_> {
         };
         let (mut doubts, mut wrote) = (Doubts::default(), false);
         let tally = pass.run(
-            || (),
-            |(), blocks| {
+            || 0,
+            |last_rows, blocks| {
                 let (mut walk, mut state) = (predictors.walk(), T::default());
-                let (mut copies, mut numbers, mut rows) =
-                    (vec![Vec::new(); options.keep.len()], vec![Vec::new(); results.len()], 0);
+                let (mut copies, mut numbers, mut rows) = (
+                    vec![Vec::new(); options.keep.len()],
+                    results.iter().map(|_| Vec::with_capacity(*last_rows)).collect::<Vec<_>>(),
+                    0,
+                );
                 while let Some(block) = blocks.next()? {
                     // Rows that no predictor takes are left as NaN.
                     let pad = |numbers: &mut [Vec<f64>], end: usize| {
@@ -192,6 +195,7 @@ impl Stream<'_> {
                     copies.iter_mut().zip(&block.batch.copies).for_each(|(pieces, piece)| pieces.push(piece.clone()));
                     rows += block.rows;
                 }
+                *last_rows = rows;
                 let columns =
                     copies.iter().map(|pieces| join(pieces)).chain(numbers.into_iter().enumerate().map(array).map(Ok));
                 Ok((

@@ -1,12 +1,14 @@
 //! How well a model predicts rows whose response is known.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 use super::{CountMistakes, Doubts, Predictors, original::Inverse};
 use crate::{
     Control, Error, Interval, Method, Model, OnMissing, PredictOptions, Result, Score,
     design::{Block, Design, Roles},
-    double::{Double, Doubles},
+    double::Double,
     kernel,
     pass::{Blocks, Pass},
     reduce::Reduction,
@@ -33,31 +35,33 @@ impl Errors {
         (self.squared / self.weight).sqrt()
     }
 
-    fn add_block(&mut self, block: &Block<'_>, fitted: &Doubles, margins: Option<Vec<f64>>, inverse: Option<&Inverse>) {
-        let or_ones = |values: Option<&[f64]>| values.map_or_else(|| vec![1.0; block.rows], <[f64]>::to_vec);
-        let (mut counts, mut weights) = (or_ones(block.frequencies()), or_ones(block.weights()));
-        let (mut observed, mut errors) = (block.response().hi.to_vec(), block.response().to_owned());
-        kernel::add_scaled(errors.all_mut(), -Double::ONE, fitted.all());
-        let (mut errors, mut covered) = (errors.hi, margins.unwrap_or_default());
-        covered.iter_mut().zip(&errors).for_each(|(margin, error)| *margin = f64::from(error.abs() <= *margin));
+    /// `errors` are NaN where `fitted` is, and `outside` lists the rows that their intervals miss.
+    fn add_block(
+        &mut self,
+        block: &Block<'_>,
+        fitted: &[f64],
+        mut errors: Vec<f64>,
+        outside: &[usize],
+        inverse: Option<&Inverse>,
+    ) {
+        let count = |row: usize| block.frequencies().map_or(1.0, |counts| counts[row]);
+        let (mut observed, mut weights) = (Cow::Borrowed(block.response().hi), block.weights_or_ones());
         if let Some(inverse) = inverse {
-            for row in 0..block.rows {
-                observed[row] = inverse.apply(observed[row]);
-                errors[row] = observed[row] - inverse.apply(fitted.hi[row]);
+            observed = observed.iter().map(|&value| inverse.apply(value)).collect();
+            errors = observed.iter().zip(fitted).map(|(observed, &fitted)| observed - inverse.apply(fitted)).collect();
+        }
+        let (mut rows, mut unpredicted) = (block.counted_rows() as f64, 0);
+        if kernel::finite_range(fitted).is_none() {
+            for row in (0..block.rows).filter(|&row| fitted[row].is_nan()) {
+                (errors[row], weights.to_mut()[row]) = (0.0, 0.0);
+                (rows, unpredicted) = (rows - count(row), unpredicted + 1);
             }
         }
-        let mut unpredicted = 0;
-        if kernel::finite_range(&fitted.hi).is_none() {
-            for row in (0..block.rows).filter(|&row| fitted.hi[row].is_nan()) {
-                (errors[row], counts[row], weights[row]) = (0.0, 0.0, 0.0);
-                unpredicted += 1;
-            }
-        }
-        let center = observed[0];
+        let (center, covered) = (observed[0], rows - outside.iter().map(|&row| count(row)).sum::<f64>());
         let [weight, squared, absolute, first, second] = kernel::error_sums(&errors, &observed, center, &weights);
         self.add(&Self {
-            rows: kernel::dot_rounded(&counts, &or_ones(None)),
-            covered: kernel::dot_rounded(&covered, &counts),
+            rows,
+            covered,
             unpredicted,
             weight,
             squared,
@@ -109,20 +113,14 @@ impl Reduction for CountErrors<'_> {
         let (mut walk, mut errors) = (self.predictors.walk(), Errors::default());
         while let Some(block) = blocks.next()? {
             walk.through(block, |block, (_, predictor), evaluator| {
-                let margins = predictor.leverages.as_ref().map(|leverages| {
-                    let critical = leverages.spread.critical(self.confidence);
-                    leverages
-                        .std_errors(Interval::Prediction, block, evaluator)
-                        .iter()
-                        .map(|error| critical * error)
-                        .collect()
-                });
-                errors.add_block(
-                    block,
-                    &evaluator.fitted(block, &predictor.functions[0]),
-                    margins,
-                    self.inverse.as_ref(),
-                );
+                let (fitted, mut misses) =
+                    (evaluator.fitted(block, &predictor.functions[0]), block.response().to_owned());
+                kernel::add_scaled(misses.all_mut(), -Double::ONE, fitted.all());
+                let outside = predictor
+                    .leverages
+                    .as_ref()
+                    .map(|leverages| leverages.outside(&misses.hi, self.confidence, block, evaluator));
+                errors.add_block(block, &fitted.hi, misses.hi, &outside.unwrap_or_default(), self.inverse.as_ref());
                 Ok(())
             })?;
         }
@@ -147,7 +145,8 @@ impl Model {
         options.confidence.map(|_| self.require_intervals(Interval::Prediction)).transpose()?;
         let (has_intervals, inverse) = (self.has_intervals(Interval::Prediction), self.inverse(options)?);
         let (design, mut notes) = self.transformer.design_for(source, Roles::KNOWN)?;
-        let pass = Pass::new(source, &design, self.transformer.missing(options), Some(OnMissing::Drop), control);
+        let pass = Pass::new(source, &design, self.transformer.missing(options), Some(OnMissing::Drop), control)
+            .in_long_blocks();
         let (predictors, ranges) = (self.predictors(options.unseen, has_intervals, control)?, &self.tally.ranges);
         let (score, tally, doubts) = if self.report.method.classifies() {
             let ((mistakes, doubts), tally) = pass.reduce(&CountMistakes(predictors))?;

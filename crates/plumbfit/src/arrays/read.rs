@@ -26,15 +26,15 @@ impl<'a> Arrays<'a> {
         }
     }
 
+    fn check_lengths(&self) -> Result<()> {
+        let (rows, others) = (self.x.shape()[0], [self.weights, self.folds].into_iter().flatten().map(<[f64]>::len));
+        let other = others.chain([self.y.shape()[0]]).find(|&other| other != rows);
+        other.map_or(Ok(()), |other| Err(Error::data(format!("X has {rows} rows, but another array has {other}"))))
+    }
+
     pub(super) fn table(&self) -> Result<(Table<'a>, Design)> {
-        let [rows, columns] = self.x.shape();
-        if let Some(other) = [Some(self.y.shape()[0]), self.weights.map(<[f64]>::len), self.folds.map(<[f64]>::len)]
-            .into_iter()
-            .flatten()
-            .find(|&other| other != rows)
-        {
-            return Err(Error::data(format!("X has {rows} rows, but another array has {other}")));
-        }
+        let columns = self.x.shape()[1];
+        self.check_lengths()?;
         let mut table = Table::new()
             .matrix((0..).map(|j| format!("X[:, {j}]")), self.x)
             .matrix((0..).map(|j| if self.y.shape()[1] == 1 { "y".into() } else { format!("y[:, {j}]") }), self.y);
@@ -64,7 +64,9 @@ impl<'a> Arrays<'a> {
     /// What a pass would check of `y` and the weights.
     pub(super) fn check_rows(&self) -> Result<()> {
         let [rows, responses] = self.y.shape();
-        if !(0..rows).all(|row| (0..responses).all(|response| self.y.get(row, response).is_finite())) {
+        let each_is_finite =
+            || (0..rows).all(|row| (0..responses).all(|response| self.y.get(row, response).is_finite()));
+        if !self.y.as_rows().map_or_else(each_is_finite, |values| kernel::finite_range(values).is_some()) {
             return Err(Error::data("y contains NaN or infinity"));
         }
         match self.weights.map(kernel::finite_range) {
@@ -80,7 +82,7 @@ impl<'a> Arrays<'a> {
     }
 
     fn fold_count(&self) -> usize {
-        (0..self.x.shape()[0]).map(|row| self.fold_of(row).saturating_add(1)).max().unwrap_or(0)
+        self.folds.map_or(1, |folds| folds.iter().map(|&fold| (fold as usize).saturating_add(1)).max().unwrap_or(0))
     }
 
     fn sparse_sums(&self, x: &Sparse<'_>, design: &Design, control: Control<'_>) -> Result<Sums> {
@@ -89,7 +91,7 @@ impl<'a> Arrays<'a> {
         check_size(design, limits::COEFFICIENTS, |_| 0)?;
         crate::summary::check_room(design, folds, folds * design.dense.len().pow(2))?;
         self.check_rows()?;
-        if (0..rows).any(|row| x.entries(row).any(|(_, value)| !value.is_finite())) {
+        if kernel::finite_range(x.parts().2).is_none() {
             return Err(Error::data("X contains NaN or infinity"));
         }
         // Folds share the work among threads; without them, a few runs of rows do, if the rows outweigh the sums.
@@ -101,10 +103,9 @@ impl<'a> Arrays<'a> {
             1
         };
         let parts = control.map(count, 100 * rows, |index| {
-            let is_ours = |&row: &usize| {
-                if self.folds.is_some() { self.fold_of(row) == index } else { row * count / rows == index }
-            };
-            Summary::of_sparse(design, x, &self.y, self.weights, (0..rows).filter(is_ours), control)
+            let run = if self.folds.is_some() { 0..rows } else { rows * index / count..rows * (index + 1) / count };
+            let ours = run.filter(|&row| self.folds.is_none() || self.fold_of(row) == index);
+            Summary::of_sparse(design, x, &self.y, self.weights, ours, control)
         })?;
         let mut folds: BTreeMap<String, Summary> = parts
             .into_iter()
@@ -120,13 +121,9 @@ impl<'a> Arrays<'a> {
 
     pub(super) fn columns(&self) -> Result<Wide> {
         let rows = self.x.shape()[0];
-        if rows == 0
-            || [Some(self.y.shape()[0]), self.weights.map(<[f64]>::len), self.folds.map(<[f64]>::len)]
-                .into_iter()
-                .flatten()
-                .any(|other| other != rows)
-        {
-            return Err(Error::data("X has no rows, or not as many as the other arrays"));
+        self.check_lengths()?;
+        if rows == 0 {
+            return Err(Error::data("there are no rows to fit"));
         }
         self.check_rows()?;
         let columns = self.x.as_sparse().map_or_else(|| dense_columns(&self.x), sparse_columns);

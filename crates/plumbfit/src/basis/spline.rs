@@ -72,7 +72,7 @@ impl Basis for Piecewise {
         let splines = Splines::new(learned)?;
         Some(Expansion::new(splines.count() - 1, move |x, columns| {
             columns.fill(0.0);
-            splines.continued(x).filter(|&(index, _)| index > 0).for_each(|(index, value)| columns[index - 1] = value);
+            splines.continued(x, |column, value| columns[column] += value);
         }))
     }
 }
@@ -99,9 +99,9 @@ impl Basis for Natural {
         let mixtures = straight_ended(&splines);
         Some(Expansion::new(splines.count() - 3, move |x, columns| {
             columns.fill(0.0);
-            for (index, value) in splines.continued(x).filter(|&(index, _)| index > 0) {
-                columns.iter_mut().zip(&mixtures[index - 1]).for_each(|(column, share)| *column += value * share);
-            }
+            splines.continued(x, |spline, value| {
+                columns.iter_mut().zip(&mixtures[spline]).for_each(|(column, share)| *column += value * share)
+            });
         }))
     }
 }
@@ -162,34 +162,42 @@ impl Splines {
         [self.knots[0], self.knots[self.count()]]
     }
 
-    /// The index and value of each B-spline that is not zero at `x`, along its tangent outside the range.
-    fn continued(&self, x: f64) -> impl Iterator<Item = (usize, f64)> {
+    /// Visits the column and value of each B-spline but the first that is not zero at `x`. Outside the range, it visits them
+    /// again with what their tangents add.
+    #[inline(always)]
+    fn continued(&self, x: f64, mut visit: impl FnMut(usize, f64)) {
         let inside = x.clamp(self.range()[0], self.range()[1]);
-        let mut slopes = (x != inside).then(|| self.derivatives(inside, 1));
-        self.derivatives(inside, 0).map(move |(index, value)| {
-            (index, value + slopes.as_mut().and_then(Iterator::next).map_or(0.0, |(_, slope)| slope * (x - inside)))
-        })
+        self.derivatives(inside, 0).filter(|&(index, _)| index > 0).for_each(|(index, value)| visit(index - 1, value));
+        if x != inside {
+            self.derivatives(inside, 1)
+                .filter(|&(index, _)| index > 0)
+                .for_each(|(index, slope)| visit(index - 1, slope * (x - inside)));
+        }
     }
 
     /// The Cox-de Boor recurrence, whose last `order` steps take the derivative's form.
+    #[inline(always)]
     fn derivatives(&self, x: f64, order: usize) -> impl Iterator<Item = (usize, f64)> + use<> {
+        // With its degree known, the usual case is unrolled into registers.
+        if self.degree == CUBIC { self.recur(x, order, CUBIC) } else { self.recur(x, order, self.degree) }
+    }
+
+    #[inline(always)]
+    fn recur(&self, x: f64, order: usize, last: usize) -> impl Iterator<Item = (usize, f64)> + use<> {
         let span = self.knots[..self.count()].partition_point(|&knot| knot <= x) - 1;
         let mut values = [0.0; MOST_DEGREE + 1];
         values[0] = 1.0;
-        for degree in 1..=self.degree {
+        for degree in 1..last + 1 {
             let mut carried = 0.0;
             for (at, value) in values[..degree].iter_mut().enumerate() {
                 let (left, right) = (self.knots[span + 1 + at - degree], self.knots[span + 1 + at]);
-                let (stays, moves) = if degree + order > self.degree {
-                    (-(degree as f64), degree as f64)
-                } else {
-                    (right - x, x - left)
-                };
+                let (stays, moves) =
+                    if degree + order > last { (-(degree as f64), degree as f64) } else { (right - x, x - left) };
                 let share = *value / (right - left);
                 (*value, carried) = (carried + stays * share, moves * share);
             }
             values[degree] = carried;
         }
-        (span - self.degree..=span).zip(values)
+        (span - last..span + 1).zip(values)
     }
 }

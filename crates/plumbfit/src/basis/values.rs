@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Needs;
-use crate::double::{Double, Doubles};
+use crate::double::{Double, Doubles, sortable, unsortable};
 
 /// Quantiles are exact up to this many rows, and come from a seeded sample of this many beyond.
 const SAMPLE: usize = 1_000_000;
@@ -142,8 +142,10 @@ impl Gatherer {
 
     pub fn finish(mut self) -> Values {
         self.thin();
-        self.sample.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-        (1..self.sample.len()).for_each(|at| self.sample[at].1 += self.sample[at - 1].1);
+        let mut sorted: Vec<(i64, f64)> =
+            self.sample.iter().map(|&(value, count, _)| (sortable(value), count)).collect();
+        sorted.sort_unstable_by_key(|&(key, _)| key);
+        (1..sorted.len()).for_each(|at| sorted[at].1 += sorted[at - 1].1);
         let [count, first, second] = self.moments();
         let (mean, variance) =
             (Double::from(self.center) + first / count, (second - first * first / count).0 / (count.0 - 1.0));
@@ -153,7 +155,7 @@ impl Gatherer {
             sd: variance.sqrt(),
             range: self.range,
             missing: self.missing,
-            sorted: self.sample.into_iter().map(|(value, count, _)| (value, count)).collect(),
+            sorted: sorted.into_iter().map(|(key, count)| (unsortable(key), count)).collect(),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! A batch of rows, carried through a design.
 
-use std::ops::Range;
+use std::{borrow::Cow, ops::Range};
 
 use foldhash::fast::RandomState;
 use indexmap::IndexSet;
@@ -129,6 +129,10 @@ impl<'a> Block<'a> {
     /// The weight of each row, unless all are 1.
     pub fn weights(&self) -> Option<&[f64]> {
         self.design.is_weighted().then(|| &self.weights[self.start..][..self.rows])
+    }
+
+    pub fn weights_or_ones(&self) -> Cow<'_, [f64]> {
+        self.weights().map_or_else(|| Cow::Owned(vec![1.0; self.rows]), Cow::Borrowed)
     }
 
     pub fn reweigh(&mut self, weights: impl Iterator<Item = f64>) {

@@ -11,8 +11,8 @@ use crate::{
     basis::{Expansion, Instance},
     double::{Double, Doubles, Slice},
     formula::{Function, Operator},
-    kernel::{self, Columns},
-    source::{Column, Kind},
+    kernel,
+    source::{Column, Kind, Numbers},
 };
 
 /// A column of numbers: one that is read, or the result of a step.
@@ -186,7 +186,7 @@ impl Program {
     }
 
     /// Computes every step for the first `rows` of `inputs`.
-    pub fn run(&self, inputs: &Columns, results: &mut Results, rows: usize) {
+    pub fn run(&self, inputs: &Numbers, results: &mut Results, rows: usize) {
         for (index, step) in self.steps.keys().enumerate() {
             if let Step::Basis { expansion, of, column: 0 } = *step {
                 results.expand(
@@ -272,7 +272,7 @@ impl Results {
     }
 
     #[inline]
-    pub fn get<'a>(&'a self, inputs: &'a Columns, value: Value, rows: usize) -> Slice<'a> {
+    pub fn get<'a>(&'a self, inputs: &'a Numbers, value: Value, rows: usize) -> Slice<'a> {
         match value {
             Value::Input(index) => Slice { hi: inputs.column(index, rows), lo: &self.zeros[..rows] },
             Value::Step(index) => self.steps[index].slice(0, rows),

@@ -21,7 +21,7 @@ impl Block<'_> {
         tally: &mut Tally,
         extents: &mut Vec<Extent>,
     ) -> Result<(), Fault> {
-        let is_clean = kernel::finite_extents(extents, &self.batch.numbers, self.rows)
+        let is_clean = self.find_extents(extents)
             && self.design.weight_inputs().into_iter().all(|input| extents[input].range[0] > 0.0);
         if !(is_clean && self.has_every_level()) {
             self.drop_rows(on_missing, tally)?;
@@ -53,9 +53,15 @@ impl Block<'_> {
         }
     }
 
+    /// Whether every input is finite.
+    fn find_extents(&self, extents: &mut Vec<Extent>) -> bool {
+        let numbers = &self.batch.numbers;
+        kernel::finite_extents(extents, &mut (0..numbers.count()).map(|input| numbers.column(input, self.rows)))
+    }
+
     /// Finds the extent of each input, passing over the gaps that will be filled.
     fn measure(&self, extents: &mut Vec<Extent>) -> Result<(), Fault> {
-        if kernel::finite_extents(extents, &self.batch.numbers, self.rows) {
+        if self.find_extents(extents) {
             return Ok(());
         }
         extents.clear();

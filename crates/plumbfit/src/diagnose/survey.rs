@@ -9,8 +9,9 @@ use super::{
 };
 use crate::{
     Control, Error, Model, Note, NoteKind, OnMissing, PredictOptions, Result, Test,
-    apply::{Classes, Evaluator, Predictor, winner},
+    apply::{Classes, Evaluator, Predictor},
     design::{Block, Design, Roles, Value},
+    kernel,
     pass::{Flow, Pass},
     random,
     source::{Aside, Source, Subset},
@@ -123,11 +124,10 @@ impl Survey {
     /// Counts a classifier's rows, and returns their own classes.
     fn classify(&mut self, block: &Block<'_>, predictor: &Predictor<'_>, evaluator: &mut Evaluator<'_>) -> Vec<u32> {
         let (count, classes) = (self.confusion.len(), Classes::default().of(block, &predictor.coding).to_vec());
-        for (row, (scores, &class)) in
-            evaluator.scores(block, &predictor.functions, count).chunks(count).zip(&classes).enumerate()
-        {
-            if let Some(counts) = self.confusion.get_mut(class as usize).filter(|_| !scores[count - 1].is_nan()) {
-                counts[winner(scores)] += block.count_and_weight(row)[0] as u64;
+        let winners = kernel::winners(&evaluator.scores(block, &predictor.functions, count), block.rows);
+        for (row, (winner, &class)) in winners.into_iter().zip(&classes).enumerate() {
+            if let Some(counts) = self.confusion.get_mut(class as usize).filter(|_| !winner.is_nan()) {
+                counts[winner as usize] += block.count_and_weight(row)[0] as u64;
             }
         }
         classes

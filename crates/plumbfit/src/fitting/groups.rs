@@ -1,12 +1,11 @@
 //! A fit for each group, from one pass.
 
-use std::sync::{Mutex, PoisonError};
-
 use super::{Fitted, Job, Size};
 use crate::{
     Error, Formula, Group, Model, Note, NoteKind, Report, Result, Transformer,
     coding::as_number,
     design::{Design, Key, Learned, Tally},
+    double::sortable,
     limits,
     model::{Fits, Solved},
     models::Estimate,
@@ -59,12 +58,9 @@ impl Job<'_> {
         let groups = in_order(summaries, &tally);
         let (count, cost) = (groups.len(), groups.len().saturating_mul(10_000 + design.dense.len().pow(3)));
         let (size, mut groups) = ((count / 16).clamp(1, CHUNK), groups.into_iter());
-        let chunks: Vec<Mutex<Vec<_>>> =
-            (0..count.div_ceil(size)).map(|_| Mutex::new(groups.by_ref().take(size).collect())).collect();
-        let alone =
-            Job { control: crate::Control { threads: Some(std::num::NonZeroUsize::MIN), ..self.control }, ..*self };
-        let solved = self.control.map(chunks.len(), cost, |index| {
-            let chunk = std::mem::take(&mut *chunks[index].lock().unwrap_or_else(PoisonError::into_inner));
+        let chunks: Vec<Vec<_>> = (0..count.div_ceil(size)).map(|_| groups.by_ref().take(size).collect()).collect();
+        let alone = Job { control: self.control.alone(), ..*self };
+        let solved = self.control.each(chunks, cost, |chunk| {
             chunk
                 .into_iter()
                 .map(|(key, folds)| alone.solve_group(&transformer, &tally, key, folds))
@@ -158,11 +154,7 @@ fn in_order(mut summaries: Summaries, tally: &Tally) -> Vec<(Key, Vec<Summary>)>
     let columns = groups.first().map_or(0, |(key, _)| key.len());
     for column in (0..columns).rev() {
         if groups.iter().all(|(key, _)| key[column].is_empty() || as_number(&key[column]).is_some()) {
-            // The bits of a double sort as it does, once those of a negative one are turned over.
-            let sortable = |bits: i64| bits ^ (bits >> 63 & i64::MAX);
-            groups.sort_by_cached_key(|(key, _)| {
-                as_number(&key[column]).map_or(i64::MAX, |number| sortable(number.to_bits() as i64))
-            });
+            groups.sort_by_cached_key(|(key, _)| as_number(&key[column]).map_or(i64::MAX, sortable));
         } else {
             groups
                 .sort_by(|(a, _), (b, _)| (a[column].is_empty(), &a[column]).cmp(&(b[column].is_empty(), &b[column])));

@@ -7,7 +7,6 @@ use super::{
 };
 use crate::{
     Classifier, Error, Formula, Method, Model, Note, NoteKind, Result, Transformer,
-    apply::winner,
     coding::Coding,
     design::{Design, Learned},
     double::Double,
@@ -71,18 +70,16 @@ impl<'a> Stored<'a> {
         let (targets, mut total) = (self.design.classes.map(|_| self.targets()), [0.0; 2]);
         let measure = |chunk: &Chunk<'_>, rows: std::ops::Range<usize>| {
             let count = targets.as_ref().map_or(1, Vec::len);
-            let (mut scores, mut own) = (vec![vec![0.0; rows.len()]; count], vec![0.0; count]);
-            for (stepper, scores) in steppers.iter().zip(&mut scores[count - runs.len()..]) {
+            let mut scores = vec![0.0; count * rows.len()];
+            for (stepper, scores) in steppers.iter().rev().zip(scores.rchunks_mut(rows.len().max(1))) {
                 kernel::evaluate(stepper, chunk, rows.clone(), scores);
             }
-            rows.enumerate().fold([0.0; 2], |[sum, weight], (at, row)| {
-                let loss = targets.as_ref().map_or_else(
-                    || (chunk.targets[row] - scores[0][at]).powi(2),
-                    |targets| {
-                        own.iter_mut().zip(&scores).for_each(|(own, scores)| *own = scores[at]);
-                        f64::from(targets[winner(&own)] != chunk.targets[row])
-                    },
-                );
+            let results = if targets.is_some() { kernel::winners(&scores, rows.len()) } else { scores };
+            rows.zip(results).fold([0.0; 2], |[sum, weight], (row, result)| {
+                let loss = match &targets {
+                    Some(targets) => f64::from(targets[result as usize] != chunk.targets[row]),
+                    None => (chunk.targets[row] - result).powi(2),
+                };
                 [sum + chunk.weight(row) * loss, weight + chunk.weight(row)]
             })
         };

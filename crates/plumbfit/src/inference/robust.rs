@@ -7,13 +7,15 @@ use faer::{Mat, Scale};
 
 use super::{clusters::SumClusters, uneven::SumMeat};
 use crate::{
-    Coefficient, Details, Error, Model, Note, NoteKind, Report, Result, Robust, StdErrors, Unseen, distribution,
+    Coefficient, Control, Details, Error, Model, Note, NoteKind, Report, Result, Robust, StdErrors, Unseen,
+    distribution,
     double::{Double, Doubles, Symmetric},
+    kernel::cholesky,
     model::Solved,
     models::{Sandwich, Spread},
     pass::Pass,
     report::defined,
-    solve::{Products, cholesky},
+    solve::Products,
     summary::Kernel,
     words,
 };
@@ -75,7 +77,7 @@ impl Model {
             if let (Details::LeastSquares(statistics), Some(summary)) = (&mut report.details, &fit.summary) {
                 let products = Products::new(design, summary, &fit.coding)?
                     .framed(crate::solve::Intercept::new(design.intercept, false));
-                statistics.f_statistic = wald(&spread, &products);
+                statistics.f_statistic = wald(&spread, &products, control)?;
                 statistics.f_p_value = (statistics.f_statistic)
                     .and_then(|f| defined(distribution::f_upper(f, statistics.df_model as f64, df)));
             }
@@ -157,14 +159,16 @@ fn forget_errors(fit: &mut Solved, report: &mut Report) {
 }
 
 /// Wald's F for all slopes being zero, unless their covariance is singular, as it is with fewer clusters than slopes.
-fn wald(spread: &Spread, products: &Products) -> Option<f64> {
-    let (size, matrix) = (spread.root.size(), &spread.sandwich.as_ref()?.matrix);
-    let effects = spread.root.effects(products, &spread.kept());
-    let greatest = matrix.diagonal().column_vector().max()?;
-    let factor = cholesky(matrix.submatrix(0, 0, size, size).to_owned()).filter(|factor| {
+fn wald(spread: &Spread, products: &Products, control: Control<'_>) -> Result<Option<f64>> {
+    let (size, Some(Sandwich { matrix, .. })) = (spread.root.size(), &spread.sandwich) else { return Ok(None) };
+    let (effects, greatest) =
+        (spread.root.effects(products, &spread.kept()), matrix.diagonal().column_vector().norm_max());
+    let factor = cholesky(matrix.submatrix(0, 0, size, size).to_owned(), control)?.filter(|factor| {
         size as f64 <= spread.test_df() && (0..size).all(|i| factor[(i, i)].powi(2) > 1e-11 * greatest)
-    })?;
-    let mut solved = Mat::from_fn(size, 1, |i, _| effects[i]);
-    factor.solve_lower_triangular_in_place(&mut solved);
-    defined(solved.squared_norm_l2() / size as f64)
+    });
+    Ok(factor.and_then(|factor| {
+        let mut solved = Mat::from_fn(size, 1, |i, _| effects[i]);
+        factor.solve_lower_triangular_in_place(&mut solved);
+        defined(solved.squared_norm_l2() / size as f64)
+    }))
 }

@@ -1,9 +1,6 @@
 //! Kernels that go once along a few arrays of equal length.
 
-use super::{
-    Columns,
-    lanes::{Isa, Lanes, Place, Wide, each},
-};
+use super::lanes::{Isa, Lanes, Place, Wide, each};
 use crate::double::{Double, Slice, SliceMut};
 
 kernel! {
@@ -40,6 +37,7 @@ kernel! {
             each!(simd, target.hi.len(), |at| {
                 let Wide { mut hi, mut lo } = at.read_wide(Slice { hi: target.hi, lo: target.lo });
                 for &(factor, values) in terms {
+                    at.prefetch(values.hi, values.len());
                     let product = Wide::splat(simd, factor).times(at.read_wide(values));
                     let sum = hi.two_sum(product.hi);
                     (hi, lo) = (sum.hi, lo + (sum.lo + product.lo));
@@ -86,17 +84,17 @@ kernel! {
 
 kernel! {
     /// `target = values − shift`, rounded after the subtraction.
-    pub fn shift_rounded(simd: S, target: &mut [f64], values: Slice<'_>, shift: f64) {
-        let (len, shift) = (values.len(), Lanes::splat(simd, shift));
+    pub fn shift_rounded(simd: S, target: &mut [f64], values: Slice<'_>, shift: Double) {
+        let (len, shift) = (values.len(), Wide::splat(simd, shift));
         let (target, hi, lo) = (&mut target[..len], values.hi, &values.lo[..len]);
-        each!(simd, len, |at| at.write(target, at.read(hi) - shift + at.read(lo)));
+        each!(simd, len, |at| at.write(target, (at.read(hi) - shift.hi) + (at.read(lo) - shift.lo)));
     }
 }
 
 kernel! {
     /// The least and the greatest value, or `None` if any is infinite or NaN.
     pub fn finite_range(simd: S, values: &[f64]) -> Option<[f64; 2]> {
-        extent_of(simd, values).map(|extent| extent.range)
+        extent_of::<S, false>(simd, values).map(|extent| extent.range)
     }
 }
 
@@ -109,10 +107,10 @@ pub struct Extent {
 
 kernel! {
     /// Puts that of each column in `extents`, unless it returns false for a value that is not finite.
-    pub fn finite_extents(simd: S, extents: &mut Vec<Extent>, columns: &Columns, rows: usize) -> bool {
+    pub fn finite_extents(simd: S, extents: &mut Vec<Extent>, columns: &mut dyn Iterator<Item = &[f64]>) -> bool {
         extents.clear();
-        for column in 0..columns.count() {
-            let Some(extent) = extent_of(simd, columns.column(column, rows)) else { return false };
+        for column in columns {
+            let Some(extent) = extent_of::<S, true>(simd, column) else { return false };
             extents.push(extent);
         }
         true
@@ -120,11 +118,14 @@ kernel! {
 }
 
 #[inline(always)]
-fn extent_of<S: Isa>(simd: S, values: &[f64]) -> Option<Extent> {
+fn extent_of<S: Isa, const AHEAD: bool>(simd: S, values: &[f64]) -> Option<Extent> {
     let (mut least, mut greatest) = (simd.splat_f64s(f64::MAX), simd.splat_f64s(f64::MIN));
     let mut sums = Lanes::splat(simd, 0.0);
     let mut pairs = values.chunks_exact(2 * S::F64_LANES);
     for pair in &mut pairs {
+        if AHEAD {
+            (0..2).for_each(|half| Place::whole(simd, half * S::F64_LANES).prefetch(pair, values.len()));
+        }
         let (a, b) = (Place::whole(simd, 0).read(pair), Place::whole(simd, S::F64_LANES).read(pair));
         least = simd.min_f64s(least, simd.min_f64s(a.1, b.1));
         greatest = simd.max_f64s(greatest, simd.max_f64s(a.1, b.1));
@@ -136,17 +137,6 @@ fn extent_of<S: Isa>(simd: S, values: &[f64]) -> Option<Extent> {
     }
     // Only an overflow makes the sum of finite values infinite.
     (sum.is_finite() || values.iter().all(|value| value.is_finite())).then_some(Extent { range, sum })
-}
-
-kernel! {
-    /// `target[at] += factor · value` for each (at, value) of `entries`.
-    pub fn add_scattered(_simd: S, target: SliceMut<'_>, factor: Double, entries: &[(usize, f64)]) {
-        // One lane at a time, but compiled here for the fused multiply-add.
-        let (mut target, factor) = (target, Wide::splat(pulp::Scalar, factor));
-        for &(at, value) in entries {
-            Place::whole(pulp::Scalar, at).add_wide(&mut target, factor.times(Wide::splat(pulp::Scalar, Double::from(value))));
-        }
-    }
 }
 
 kernel! {
@@ -184,7 +174,7 @@ kernel! {
         each!(simd, targets.len(), |at| {
             let weight = at.read(weights);
             let rest = one - weight * (base + at.read(leverages));
-            let error = Lanes(simd, simd.div_f64s((at.read(targets) - at.read(fitted)).1, rest.1));
+            let error = (at.read(targets) - at.read(fitted)) / rest;
             (sum, lowest) = ((weight * error).mul_add(error, sum), simd.min_f64s(lowest, rest.1));
         });
         if simd.reduce_min_f64s(lowest) < least { f64::NAN } else { sum.total() }

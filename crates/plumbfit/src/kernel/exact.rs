@@ -6,10 +6,10 @@
 //! double-double sum takes. By Cauchy-Schwarz, 3‖a‖‖b‖ is such an offset.
 
 use super::{
-    Columns,
+    Columns, LANES,
     lanes::{Isa, Lanes, Place, Wide, each},
 };
-use crate::double::{Doubles, Slice, Symmetric};
+use crate::double::{Doubles, Slice, SliceMut, Symmetric};
 
 /// A tile is two columns by four: sixteen running sums, high and low.
 const HEIGHT: usize = 2;
@@ -37,10 +37,11 @@ kernel! {
                     }
                     let tall = std::array::from_fn(|i| &left[(top + i).min(size - 1)]);
                     let wide = std::array::from_fn(|j| &right[(start + j).min(size - 1)]);
-                    for (i, row) in (top..size).zip(tile(simd, tall, wide)) {
-                        for (j, lanes) in (start..=i).zip(row) {
-                            sums.set(i, j, sums.get(i, j) + lanes.total());
-                        }
+                    let [hi, lo] = totals(simd, tile(simd, tall, wide));
+                    for (i, at) in (top..size).zip([0, WIDTH]).filter(|&(i, _)| i >= start) {
+                        let (len, more) = ((i + 1 - start).min(WIDTH), Slice { hi: &hi[at..], lo: &lo[at..] });
+                        let mut target = sums.0.slice_mut(Symmetric::start(i) + start, len);
+                        each!(simd, len, |at| at.add_wide(&mut target, at.read_wide(more)));
                     }
                 }
             }
@@ -110,6 +111,28 @@ fn tile<S: Isa>(
         }
     }
     sums
+}
+
+/// The high and low parts of each vector's total. Transposed, a square of vectors is added up all at once.
+#[inline(always)]
+fn totals<S: Isa>(simd: S, tile: [[Wide<S>; WIDTH]; HEIGHT]) -> [[f64; HEIGHT * WIDTH]; 2] {
+    let mut totals = [[0.0; HEIGHT * WIDTH]; 2];
+    for first in (0..HEIGHT * WIDTH).step_by(S::F64_LANES) {
+        let [mut hi, mut lo] = [[simd.splat_f64s(0.0); LANES]; 2];
+        for lane in 0..S::F64_LANES {
+            let sum = tile[(first + lane) / WIDTH][(first + lane) % WIDTH];
+            (hi[lane], lo[lane]) = (sum.hi.1, sum.lo.1);
+        }
+        simd.transpose_square(&mut hi);
+        simd.transpose_square(&mut lo);
+        let mut total = Wide { hi: Lanes(simd, hi[0]), lo: Lanes(simd, lo[0]) };
+        for lane in 1..S::F64_LANES {
+            total = total + Wide { hi: Lanes(simd, hi[lane]), lo: Lanes(simd, lo[lane]) };
+        }
+        let [hi, lo] = &mut totals;
+        Place::whole(simd, first).write_wide(&mut SliceMut { hi, lo }, total);
+    }
+    totals
 }
 
 kernel! {

@@ -12,6 +12,9 @@ const WIDTH: usize = 4;
 /// How many bytes of columns are swept again and again, and so should stay in the second-level cache.
 const PANEL_BYTES: usize = 256 << 10;
 
+/// Past this many columns the sums leave that cache, and those of the tile below are asked for in advance.
+const CACHED_SUMS: usize = 400;
+
 kernel! {
     /// Adds Σ leftᵢ · rightⱼ over the first `rows` (a multiple of `LANES`) to the packed lower triangle `sums`.
     /// It may leave out the product of two different columns that both come after the first `crossed`.
@@ -52,6 +55,11 @@ fn sweep<S: Isa, const HEIGHT: usize>(
                 let mut wide = [tall[0]; WIDTH];
                 for (j, column) in wide.iter_mut().enumerate() {
                     *column = right.vectors::<S>((start + j).min(size - 1), rows);
+                }
+                if size > CACHED_SUMS {
+                    for row in top..top + HEIGHT {
+                        simd.prefetch(sums.as_ptr().wrapping_add(Symmetric::start(row + HEIGHT) + start));
+                    }
                 }
                 let totals = tile(simd, tall, wide, rows / S::F64_LANES);
                 store(sums, &totals, top, start, size);

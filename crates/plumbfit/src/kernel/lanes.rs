@@ -1,6 +1,6 @@
 //! Vectors of `f64` and of double-doubles, with operators, so that kernels read as formulas.
 
-use std::ops::{Add, Mul, Neg, Sub};
+use std::ops::{Add, Div, Mul, Neg, Sub};
 
 pub use super::shuffles::Isa;
 use crate::double::{Double, Slice, SliceMut};
@@ -24,6 +24,7 @@ macro_rules! operator {
 operator!(Add, add, add_f64s);
 operator!(Sub, sub, sub_f64s);
 operator!(Mul, mul, mul_f64s);
+operator!(Div, div, div_f64s);
 
 impl<S: Isa> Neg for Lanes<S> {
     type Output = Self;
@@ -62,9 +63,25 @@ impl<S: Isa> Lanes<S> {
 
     /// The sum and its rounding error, where `self` is the larger (Dekker).
     #[inline(always)]
-    pub fn ordered_sum(self, smaller: Self) -> Wide<S> {
+    fn ordered_sum(self, smaller: Self) -> Wide<S> {
         let hi = self + smaller;
         Wide { hi, lo: smaller - (hi - self) }
+    }
+
+    /// `chosen` in the lanes of `mask`, and `self` in the others.
+    #[inline(always)]
+    pub fn unless(self, mask: S::m64s, chosen: Self) -> Self {
+        Self(self.0, self.0.select_f64s(mask, chosen.1, self.1))
+    }
+
+    /// Changes the bits of each lane. The compiler makes one instruction of a shift or a mask.
+    #[inline(always)]
+    pub fn map_bits(self, change: impl Fn(u64) -> u64) -> Self {
+        let mut lanes = [self.1];
+        for bits in bytemuck::cast_slice_mut::<_, u64>(&mut lanes) {
+            *bits = change(*bits);
+        }
+        Self(self.0, lanes[0])
     }
 
     #[inline(always)]
@@ -101,6 +118,13 @@ impl<S: Isa> Wide<S> {
     pub fn times(self, other: Self) -> Self {
         let hi = self.hi * other.hi;
         Self { hi, lo: self.lo.mul_add(other.hi, self.hi.mul_add(other.lo, self.hi.fused(other.hi, -hi))) }
+    }
+
+    /// The same, for a factor without a low part.
+    #[inline(always)]
+    pub fn scaled(self, factor: Lanes<S>) -> Self {
+        let hi = self.hi * factor;
+        Self { hi, lo: self.lo.mul_add(factor, self.hi.fused(factor, -hi)) }
     }
 
     #[inline(always)]
@@ -147,6 +171,12 @@ impl<S: Isa> Place<S> {
         } else {
             Lanes(self.simd, self.simd.load_tail(values))
         }
+    }
+
+    /// Asks for the same place in the next block, which in a column that is read in place lies `rows` on.
+    #[inline(always)]
+    pub fn prefetch(self, array: &[f64], rows: usize) {
+        self.simd.prefetch(array.as_ptr().wrapping_add(self.start + rows));
     }
 
     #[inline(always)]

@@ -32,6 +32,8 @@ macro_rules! kernel {
 }
 
 mod arrays;
+mod cholesky;
+mod classes;
 mod columns;
 mod exact;
 mod fast;
@@ -40,17 +42,21 @@ mod groups;
 mod lanes;
 mod online;
 mod shuffles;
+mod sparse;
 #[cfg(test)]
 mod tests;
 mod transpose;
 
 pub use arrays::*;
+pub use cholesky::{cholesky, invert_lower, mirror_upper};
+pub use classes::{probabilities, winners};
 pub use columns::Columns;
 pub use exact::{add_exact_products, add_rows_to_cells};
 pub use fast::add_products;
 pub use forms::quadratic_forms;
 pub use groups::{Record, add_rows_to_records, merge_records};
 pub use online::*;
+pub use sparse::{SparseProducts, add_sparse_row};
 pub use transpose::{Element, transpose, widen};
 
 /// The most lanes that any instruction set has. Padded lengths are multiples of it.

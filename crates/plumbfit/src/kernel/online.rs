@@ -9,7 +9,7 @@ use crate::online::{Chunk, Function};
 const AHEAD: usize = 6;
 
 /// Rows that are evaluated and then added go in runs this short, so that the next arrive from memory meanwhile.
-pub const RUN: usize = 8;
+pub const RUN: usize = 16;
 
 pub fn runs(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     rows.clone().step_by(RUN).map(move |start| start..rows.end.min(start + RUN))

@@ -126,3 +126,47 @@ fn a_whole_fit_agrees_on_every_instruction_set() {
         }
     });
 }
+
+#[test]
+fn probabilities_and_losses_keep_their_digits() {
+    on_each_instruction_set(|random| {
+        for (classes, rows, spread) in
+            [(2, 37, 1e-3), (2, 999, 3.0), (3, 500, 40.0), (7, 205, 300.0), (100, 99, 0.5), (4, 9, 0.0)]
+        {
+            let scores: Vec<f64> = (0..classes * rows).map(|_| spread * random.random_range(-1.0..1.0)).collect();
+            let own: Vec<usize> = (0..rows).map(|_| random.random_range(0..classes)).collect();
+            let (mut chances, mut losses) = (scores.clone(), own.iter().map(|&class| class as f64).collect::<Vec<_>>());
+            probabilities(&mut chances, &mut losses);
+            for (row, winner) in winners(&scores, rows).into_iter().enumerate() {
+                let score = |class: usize| scores[class * rows + row];
+                let top = (0..classes).rev().max_by(|&a, &b| score(a).partial_cmp(&score(b)).unwrap()).unwrap();
+                let share = |class: usize| (score(class) - score(top)).exp();
+                let rest: f64 = (0..classes).filter(|&class| class != top).map(share).sum();
+                let is_close = |got: f64, want: f64| (got - want).abs() <= 1e-15 * want;
+                assert_eq!(winner, top as f64);
+                assert!((0..classes).all(|class| is_close(chances[class * rows + row], share(class) / (1.0 + rest))));
+                assert!(is_close(losses[row], score(top) - score(own[row]) + rest.ln_1p()));
+            }
+        }
+        let (mut scores, mut own) = ([0.0, 0.0, 0.0, f64::NAN, 1e300, 1.0], [0.0, 0.0, 5.0]);
+        assert!(winners(&scores, 3)[0].is_nan());
+        probabilities(&mut scores, &mut own);
+        assert!([scores[0], scores[3], own[0]].iter().all(|value| value.is_nan()));
+        assert_eq!([scores[1], scores[4], own[1], own[2]], [0.0, 1.0, 1e300, f64::INFINITY]);
+    });
+}
+
+#[test]
+fn a_tiled_factor_and_its_inverse_are_right_on_any_number_of_threads() {
+    let (size, random) = (900, &mut SmallRng::seed_from_u64(1));
+    let rows = faer::Mat::from_fn(2 * size, size, |_, _| random.random_range(-1.0..1.0));
+    let mut products = rows.transpose() * &rows;
+    let [one, three] = [1, 3].map(|threads| {
+        let control = Control { threads: threads.try_into().ok(), monitor: None };
+        invert_lower(&cholesky(products.clone(), control).unwrap().unwrap(), control).unwrap()
+    });
+    assert!(one == three);
+    assert!((&one * &products * one.transpose() - faer::Mat::<f64>::identity(size, size)).norm_max() < 1e-13);
+    products[(800, 800)] = 1.0;
+    assert!(cholesky(products, Control::default()).unwrap().is_none());
+}

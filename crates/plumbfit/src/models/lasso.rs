@@ -6,7 +6,7 @@
 
 use faer::{Mat, Par, linalg::triangular_solve as triangular};
 
-use crate::{Control, Result, kernel, solve::cholesky};
+use crate::{Control, Result, kernel};
 
 /// Past this many sweeps for one penalty, the fit is reported as not converged.
 const MOST_SWEEPS: usize = 20_000;
@@ -158,7 +158,7 @@ impl<C: Coordinates> Descent<C> {
                 return Ok(true);
             }
             if active.len() <= MOST_NEWTON.min(12 * swept) {
-                self.newton(active, penalty);
+                self.newton(active, penalty, control)?;
                 if self.is_optimal(working, penalty, tolerance) {
                     return Ok(true);
                 }
@@ -211,7 +211,7 @@ impl<C: Coordinates> Descent<C> {
     }
 
     /// Solves for the `active` coefficients with their signs held, dropping each that reaches zero on the way.
-    fn newton(&mut self, active: Vec<usize>, penalty: Penalty) {
+    fn newton(&mut self, active: Vec<usize>, penalty: Penalty, control: Control<'_>) -> Result<()> {
         const MOST_DROPS: usize = 20;
         let products = Mat::from_fn(active.len(), active.len(), |i, j| {
             if i >= j { self.columns.product(active[i], active[j]) } else { 0.0 }
@@ -226,7 +226,9 @@ impl<C: Coordinates> Descent<C> {
                     products[(free[i], free[j])]
                 }
             };
-            let Some(factor) = cholesky(Mat::from_fn(free.len(), free.len(), entry)) else { return };
+            let Some(factor) = kernel::cholesky(Mat::from_fn(free.len(), free.len(), entry), control.alone())? else {
+                break;
+            };
             let descent = |j: usize| {
                 self.columns.correlation(j) - penalty.l2 * self.slopes[j] - penalty.l1.copysign(self.slopes[j])
             };
@@ -248,9 +250,10 @@ impl<C: Coordinates> Descent<C> {
                     },
                 );
             }
-            let Some((first, _)) = first else { return };
+            let Some((first, _)) = first else { break };
             free.remove(first);
         }
+        Ok(())
     }
 }
 

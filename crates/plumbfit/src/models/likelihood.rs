@@ -4,7 +4,6 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::logistic::probabilities;
 use crate::{
     Result, Unseen,
     apply::{Classes, Evaluator},
@@ -38,8 +37,12 @@ pub struct Derivatives {
 }
 
 /// 1 − p for a class, as the sum of the others, which keeps its digits as p nears 1.
-fn rest(chances: &[f64], class: usize) -> f64 {
-    chances[..class].iter().chain(&chances[class + 1..]).sum()
+fn rest(chances: &[f64], rows: usize, class: usize) -> Vec<f64> {
+    let mut sums = vec![0.0; rows];
+    for (_, others) in chances.chunks(rows).enumerate().filter(|&(other, _)| other != class) {
+        kernel::add_scaled_rounded(&mut sums, 1.0, others);
+    }
+    sums
 }
 
 impl Reduction for Differentiate<'_> {
@@ -68,12 +71,12 @@ impl Reduction for Differentiate<'_> {
             let weights = block.weights().unwrap_or_default().to_vec();
             let chances = self.add_gradients(&mut part, block, &mut evaluator, classes.of(block, &self.coding));
             for &mut ((k, l), ref mut accumulator) in &mut accumulators {
+                let rows = block.rows;
+                let others = if k == l { rest(&chances, rows, k) } else { chances[l * rows..][..rows].to_vec() };
                 // The floor keeps a certain row's weight from underflowing.
-                let curvature =
-                    |chances: &[f64]| (chances[k] * if k == l { rest(chances, k) } else { chances[l] }).max(1e-30);
-                block.reweigh(
-                    chances.chunks(count + 1).zip(&weights).map(|(chances, weight)| weight * curvature(chances)),
-                );
+                let curvatures =
+                    chances[k * rows..].iter().zip(others).map(|(chance, other)| (chance * other).max(1e-30));
+                block.reweigh(curvatures.zip(&weights).map(|(curvature, weight)| weight * curvature));
                 accumulator.add(block, scratch)?;
             }
         }
@@ -93,7 +96,7 @@ impl Reduction for Differentiate<'_> {
 }
 
 impl Differentiate<'_> {
-    /// Adds a block's loss and gradients, and returns its probabilities row by row.
+    /// Adds a block's loss and gradients, and returns its probabilities class after class.
     fn add_gradients(
         &self,
         sums: &mut Derivatives,
@@ -101,24 +104,18 @@ impl Differentiate<'_> {
         evaluator: &mut Evaluator<'_>,
         classes: &[u32],
     ) -> Vec<f64> {
-        let (weights, stride, zeros) =
-            (block.weights().unwrap_or_default(), self.functions.len() + 1, vec![0.0; block.rows]);
-        let mut chances = evaluator.scores(block, &self.functions, stride);
-        let losses = chances
-            .chunks_mut(stride)
-            .zip(classes)
-            .zip(weights)
-            .map(|((scores, &class), weight)| weight * probabilities(scores, class as usize));
-        sums.loss += Double::from(losses.sum::<f64>());
+        let (weights, rows, zeros) = (block.weights().unwrap_or_default(), block.rows, vec![0.0; block.rows]);
+        let (mut chances, mut losses) =
+            (evaluator.scores(block, &self.functions, self.functions.len() + 1), Classes::as_numbers(classes));
+        kernel::probabilities(&mut chances, &mut losses);
+        sums.loss += Double::from(kernel::dot_rounded(&losses, weights));
         for (class, gradient) in (1..).zip(&mut sums.gradients) {
-            let surprise =
-                |chances: &[f64], own: usize| if own == class { rest(chances, own) } else { -chances[class] };
-            let residuals: Vec<f64> = chances
-                .chunks(stride)
-                .zip(classes)
-                .zip(weights)
-                .map(|((chances, &own), weight)| weight * surprise(chances, own as usize))
-                .collect();
+            let mut residuals = rest(&chances, rows, class);
+            for (((residual, chance), &own), weight) in
+                residuals.iter_mut().zip(&chances[class * rows..]).zip(classes).zip(weights)
+            {
+                *residual = weight * if own == class as u32 { *residual } else { -chance };
+            }
             let mut add = |column: usize, value: Double| gradient.set(column, gradient.get(column) + value);
             let wide = Slice { hi: &residuals, lo: &zeros };
             block

@@ -8,7 +8,6 @@ use std::borrow::Cow;
 use super::likelihood::{Derivatives, Differentiate};
 use crate::{
     Result,
-    apply::winner,
     coding::Coding,
     double::{Double, Doubles, Symmetric},
     kernel,
@@ -18,19 +17,13 @@ use crate::{
 };
 
 const MOST_PASSES: usize = 100;
+/// The rows of a head start, at least, and its steps at most.
+const HEAD_ROWS: u64 = 20_000;
+const HEAD_STEPS: usize = 8;
 
-/// Turns each class's η into its probability, and returns −ln of that of `class`.
-pub fn probabilities(scores: &mut [f64], class: usize) -> f64 {
-    let top = winner(scores);
-    let (greatest, own) = (scores[top], scores[class]);
-    scores
-        .iter_mut()
-        .enumerate()
-        .for_each(|(other, score)| *score = if other == top { 0.0 } else { (*score - greatest).exp() });
-    let rest: f64 = scores.iter().sum();
-    scores[top] = 1.0;
-    scores.iter_mut().for_each(|score| *score /= 1.0 + rest);
-    greatest - own + rest.ln_1p()
+/// Twice what the objective would fall by `step`, if it were quadratic.
+fn gain(equations: &Products, step: &Doubles) -> f64 {
+    kernel::dot(step.all(), equations.gram.row(equations.size).first(equations.size)).0
 }
 
 pub struct Logistic<'a> {
@@ -135,19 +128,58 @@ impl Logistic<'_> {
         Ok((Products::of_equations(gram, size), objective))
     }
 
+    /// The derivatives at `point` over all rows or, but for the rest of a part, the first so many.
+    fn differentiate(&self, point: &Doubles, rows: u64) -> Result<Derivatives> {
+        let at_point =
+            Differentiate { coding: Cow::Borrowed(self.coding), functions: self.functions(point), kernel: self.kernel };
+        Ok(self.pass.reduce_until(&at_point, |sums| Ok(sums.hessians[0].rows >= rows))?.0)
+    }
+
+    /// The fit to the first rows of a long table, from which the steps on all rows are about half as many.
+    fn head_start(&self) -> Result<Option<Doubles>> {
+        let (size, source) = (self.width() * self.count(), self.pass.source);
+        let rows = HEAD_ROWS.max(100 * size as u64);
+        if self.most_passes.is_some()
+            || source.cluster().is_some()
+            || source.expected_rows().is_none_or(|all| all < 16 * rows)
+        {
+            return Ok(None);
+        }
+        // A slight penalty bounds the slopes of what these rows lack, or happen to separate.
+        let weight = self.plain.weight.0;
+        let slight = |column: usize| {
+            1e-6 * if self.plain.is_indicator[column] { weight } else { self.plain.square(column) } / 16.0
+        };
+        let precisions =
+            self.precisions.iter().enumerate().map(|(column, precision)| precision / 16.0 + slight(column)).collect();
+        let (head, mut point, mut least) = (Self { precisions, ..*self }, Doubles::zeros(size), f64::INFINITY);
+        for _ in 0..HEAD_STEPS {
+            let (equations, objective) = head.equations(&head.differentiate(&point, rows)?, &point)?;
+            let step = Solution::new(&equations, self.pass.control)?.slopes(&equations, 0);
+            if objective > least {
+                break;
+            }
+            kernel::add_scaled(point.all_mut(), Double::ONE, step.all());
+            if gain(&equations, &step) < 1e-4 * objective {
+                return Ok(Some(point));
+            }
+            least = objective;
+        }
+        // The table may be sorted by class.
+        Ok(None)
+    }
+
     pub fn fit(&self) -> Result<Fitted> {
-        let (mut point, mut step) =
-            (Doubles::zeros(self.width() * self.count()), Doubles::zeros(self.width() * self.count()));
-        let (mut least, mut last_gain, mut passes, mut losses) = (f64::INFINITY, f64::INFINITY, 0, Vec::new());
+        let (start, zeros) = (self.head_start()?, Doubles::zeros(self.width() * self.count()));
+        // A start that does worse than zero is halved as any step is.
+        let mut least =
+            start.as_ref().map_or(f64::INFINITY, |_| self.plain.weight.0 * (self.count() as f64 + 1.0).ln());
+        let mut point = start.unwrap_or(zeros);
+        let (mut step, mut last_gain, mut passes, mut losses) = (point.clone(), f64::INFINITY, 0, Vec::new());
         // Gains are in units of the log-likelihood, which grows with the size of the weights.
         let unit = self.plain.weight.0.min(1.0);
         loop {
-            let at_point = Differentiate {
-                coding: Cow::Borrowed(self.coding),
-                functions: self.functions(&point),
-                kernel: self.kernel,
-            };
-            let (sums, _) = self.pass.reduce(&at_point)?;
+            let sums = self.differentiate(&point, u64::MAX)?;
             let (equations, objective) = self.equations(&sums, &point)?;
             passes += 1;
             let is_last = passes >= self.most_passes.unwrap_or(MOST_PASSES);
@@ -159,7 +191,7 @@ impl Logistic<'_> {
             losses.push(objective);
             let solution = Solution::new(&equations, self.pass.control)?;
             step = solution.slopes(&equations, 0);
-            let gain = kernel::dot(step.all(), equations.gram.row(equations.size).first(equations.size)).0;
+            let gain = gain(&equations, &step);
             // Rows that are already certain still move by a whole unit, and each step gains a fixed share of the last.
             let separating = (gain < 1e-9 * unit
                 && gain > 0.1 * last_gain

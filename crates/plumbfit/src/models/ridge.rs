@@ -100,7 +100,7 @@ impl Reduction for LeaveEachOut<'_> {
             matmul(&mut *fitted, Accum::Replace, &*images, &self.components, 1.0, Par::Seq);
             (0..rank).for_each(|i| images.col_as_slice_mut(i).iter_mut().for_each(|image| *image *= *image));
             matmul(&mut *leverages, Accum::Replace, &*images, &self.inverses, 1.0, Par::Seq);
-            let weights = block.weights().map_or_else(|| vec![1.0; block.rows], <[f64]>::to_vec);
+            let weights = block.weights_or_ones();
             for (response, observed) in design.dense[self.coding.dense.len()..].iter().enumerate() {
                 let mean = self.means.get(size + response);
                 let targets: Vec<f64> = block.value(observed.value).iter().map(|value| (value - mean).0).collect();

@@ -8,7 +8,6 @@ use super::{Chunk, Function, Moments, Rows};
 use crate::{
     Control, Result,
     kernel::{self, Stepper, add_scaled_rounded as add_scaled, dot_rounded as dot},
-    models::logistic::probabilities,
 };
 
 const MEMORY: usize = 20;
@@ -37,24 +36,23 @@ impl QuasiNewton<'_> {
         let first = self.classes - steppers.len();
         let measure = |chunk: &Chunk<'_>, rows: std::ops::Range<usize>| {
             let (mut loss, mut sums) = (0.0, zeros.clone());
-            let (mut values, mut scores) = (vec![[0.0; kernel::RUN]; steppers.len()], vec![0.0; self.classes]);
+            let (mut scores, mut losses) = (vec![0.0; self.classes * kernel::RUN], [0.0; kernel::RUN]);
             for run in kernel::runs(rows) {
-                steppers
-                    .iter()
-                    .zip(&mut values)
-                    .for_each(|(stepper, values)| kernel::evaluate(stepper, chunk, run.clone(), values));
-                for (at, row) in run.clone().enumerate() {
-                    scores[0] = 0.0;
-                    scores[first..].iter_mut().zip(&values).for_each(|(score, values)| *score = values[at]);
-                    let class = chunk.targets[row] as usize;
-                    loss += chunk.weight(row) * probabilities(&mut scores, class);
-                    (first..).zip(&mut values).for_each(|(other, values)| {
-                        values[at] = chunk.weight(row) * (scores[other] - f64::from(other == class))
-                    });
+                let (count, own) = (run.len(), &chunk.targets[run.clone()]);
+                let (scores, losses) = (&mut scores[..self.classes * count], &mut losses[..count]);
+                scores[..first * count].fill(0.0);
+                for (stepper, scores) in steppers.iter().zip(scores[first * count..].chunks_mut(count)) {
+                    kernel::evaluate(stepper, chunk, run.clone(), scores);
                 }
-                sums.iter_mut()
-                    .zip(&values)
-                    .for_each(|(sums, steps)| kernel::add_rows(sums, chunk, run.clone(), steps));
+                losses.copy_from_slice(own);
+                kernel::probabilities(scores, losses);
+                loss += run.clone().zip(losses).map(|(row, loss)| chunk.weight(row) * *loss).sum::<f64>();
+                for ((class, sums), steps) in (first..).zip(&mut sums).zip(scores[first * count..].chunks_mut(count)) {
+                    for ((step, &own), row) in steps.iter_mut().zip(own).zip(run.clone()) {
+                        *step = chunk.weight(row) * (*step - f64::from(own == class as f64));
+                    }
+                    kernel::add_rows(sums, chunk, run.clone(), steps);
+                }
             }
             (loss, sums.iter().flat_map(Stepper::point).collect::<Vec<f64>>())
         };

@@ -72,7 +72,7 @@ impl Buffer {
             Some(grouping) => self.targets.extend(census.rows[grouping].iter().map(|&cell| f64::from(cell))),
             None => self.targets.extend(block.response().hi),
         }
-        self.weights.extend(block.weights().map_or_else(|| vec![1.0; rows], <[f64]>::to_vec));
+        self.weights.extend(block.weights_or_ones().iter());
     }
 
     /// Each field's bytes, and how many of them a row has.

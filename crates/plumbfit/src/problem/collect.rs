@@ -89,7 +89,7 @@ impl Collected {
         }
         census.count(block, &mut self.cells);
         self.places.iter_mut().zip(&census.rows).for_each(|(places, rows)| places.extend(rows));
-        self.weights.extend(block.weights().map_or_else(|| vec![1.0; block.rows], <[f64]>::to_vec));
+        self.weights.extend(block.weights_or_ones().iter());
         for (split, Segment { fold, rows, .. }) in split.into_iter().cycle().zip(&block.segments) {
             self.labels.extend(std::iter::repeat_n(
                 self.folds.insert_full(block.fold_name(split, *fold)).0 as u32,

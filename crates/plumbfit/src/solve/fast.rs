@@ -1,8 +1,6 @@
 //! Cholesky in `f64`, with iterative refinement against the double-double sums.
 
-use faer::{Mat, Par, linalg::triangular_inverse::invert_lower_triangular};
-
-use super::{Products, Regression, Root, Solution, cholesky};
+use super::{Products, Regression, Root, Solution};
 use crate::{
     Control, Result,
     double::{Double, Doubles},
@@ -18,7 +16,7 @@ pub fn solve(products: &Products, control: Control<'_>) -> Result<Option<Solutio
     // Constant columns and empty cells are common, and need no factor to be recognised.
     let (constant, kept): (Vec<usize>, Vec<usize>) =
         (0..products.size).partition(|&column| products.is_constant(column));
-    let Some(root) = inverse_factor(products, &kept) else { return Ok(None) };
+    let Some(root) = inverse_factor(products, &kept, control)? else { return Ok(None) };
     let allowed = if kept.len() > LARGE { 1e7 } else { 1e4 };
     if !root.inflations(products, &kept).all(|inflation| inflation <= allowed)
         || has_dependent_column(products, &kept, &root)
@@ -36,15 +34,14 @@ pub fn solve(products: &Products, control: Control<'_>) -> Result<Option<Solutio
     Ok(Some(Solution { kept, dependent, responses, root }))
 }
 
-fn inverse_factor(products: &Products, kept: &[usize]) -> Option<Root> {
+fn inverse_factor(products: &Products, kept: &[usize], control: Control<'_>) -> Result<Option<Root>> {
     let (correlations, scales) = products.correlations(kept);
-    let factor = cholesky(correlations)?;
-    let mut inverse = Mat::zeros(kept.len(), kept.len());
-    invert_lower_triangular(inverse.as_mut(), factor.as_ref(), Par::Seq);
+    let Some(factor) = kernel::cholesky(correlations, control)? else { return Ok(None) };
+    let mut inverse = kernel::invert_lower(&factor, control)?;
     for (j, scale) in scales.iter().enumerate() {
         inverse.col_as_slice_mut(j)[j..].iter_mut().for_each(|value| *value *= scale);
     }
-    Some(Root::new(inverse, None))
+    Ok(Some(Root::new(inverse, None)))
 }
 
 /// Columns can be far from dependent about their means, yet within the rounding of a huge offset.

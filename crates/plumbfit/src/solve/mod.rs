@@ -12,11 +12,6 @@ mod shortest;
 mod spectrum;
 
 pub(crate) use absorbed::Absorbed;
-use faer::{
-    Mat, Par,
-    dyn_stack::{MemBuffer, MemStack},
-    linalg::cholesky::llt,
-};
 pub(crate) use products::{Intercept, Linear, Products, check_magnitude, check_weights};
 pub(crate) use root::Root;
 pub(crate) use spectrum::{Spectrum, failed};
@@ -108,33 +103,5 @@ impl Solution {
             .filter(|&(&column, &slope)| weighs(column, slope))
             .map(|(&column, _)| column)
             .collect()
-    }
-}
-
-/// The Cholesky factor of the lower triangle of `matrix`, in that triangle, if it is positive definite.
-pub(crate) fn cholesky(mut matrix: Mat<f64>) -> Option<Mat<f64>> {
-    let mut scratch =
-        MemBuffer::new(llt::factor::cholesky_in_place_scratch::<f64>(matrix.nrows(), Par::Seq, Default::default()));
-    llt::factor::cholesky_in_place(
-        matrix.as_mut(),
-        Default::default(),
-        Par::Seq,
-        MemStack::new(&mut scratch),
-        Default::default(),
-    )
-    .ok()?;
-    Some(matrix)
-}
-
-/// Copies the upper triangle to the lower, tile by tile so that both stay in cache.
-pub(crate) fn mirror_upper(matrix: &mut Mat<f64>) {
-    const TILE: usize = 32;
-    let size = matrix.nrows();
-    for first in (0..size).step_by(TILE) {
-        for j in 0..size.min(first + TILE) {
-            for i in first.max(j + 1)..size.min(first + TILE) {
-                matrix[(i, j)] = matrix[(j, i)];
-            }
-        }
     }
 }

@@ -298,7 +298,7 @@ impl Products {
             let (row, target) = (self.gram.row(column).hi, matrix.col_as_slice_mut(i));
             (0..=i).for_each(|j| target[j] = row[columns[j]] * factors[i] * factors[j]);
         }
-        super::mirror_upper(&mut matrix);
+        kernel::mirror_upper(&mut matrix);
         matrix
     }
 

@@ -156,6 +156,7 @@ impl Part for ArrowPart<'_> {
         while self.current.as_ref().is_none_or(|piece| self.taken == piece.num_rows()) {
             (self.current, self.taken) = (self.pieces.next(), 0);
             if self.current.is_none() {
+                batch.numbers.end_loans();
                 return Ok(0);
             }
         }
@@ -165,7 +166,9 @@ impl Part for ArrowPart<'_> {
         self.last = self.last.end..self.last.end + rows as u64;
         for &(slot, position) in &self.positions.numbers {
             let (array, column) = (piece.column(position), &self.request.numbers[slot]);
-            if array.data_type().is_string()
+            if let Some(whole) = array.as_primitive_opt::<Float64Type>().filter(|numbers| numbers.null_count() == 0) {
+                batch.numbers.lend(slot, whole, start);
+            } else if array.data_type().is_string()
                 || matches!(array.data_type(), DataType::Dictionary(_, values) if values.is_string())
             {
                 let text =

@@ -2,12 +2,12 @@
 
 use arrow_array::ArrayRef;
 
-use super::{Labels, Part, Request};
-use crate::{Error, Note, Result, kernel::Columns, words};
+use super::{Labels, Numbers, Part, Request};
+use crate::{Error, Note, Result, words};
 
 /// The requested columns of some consecutive rows, as a [`Part`](super::Part) fills them.
 pub struct Batch {
-    pub(crate) numbers: Columns,
+    pub(crate) numbers: Numbers,
     /// The columns of [`Request::labels`].
     pub labels: Vec<Labels>,
     /// The columns of [`Request::copies`].
@@ -27,7 +27,7 @@ impl Batch {
     /// Room for one block of `request`.
     pub fn new(request: &Request) -> Self {
         Self {
-            numbers: Columns::zeros(request.numbers.len(), request.block_rows),
+            numbers: Numbers::new(request.numbers.len(), request.block_rows),
             labels: request.labels.iter().map(|column| Labels::new(column.kind, &request.missing)).collect(),
             copies: Vec::new(),
             empty_rows: 0,
@@ -91,5 +91,6 @@ impl Batch {
     pub(crate) fn clear(&mut self) {
         self.labels.iter_mut().for_each(|labels| labels.codes.clear());
         self.copies.clear();
+        self.numbers.clear();
     }
 }

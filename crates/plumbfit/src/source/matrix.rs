@@ -84,6 +84,7 @@ impl<'a> Matrix<'a> {
     }
 
     /// One number.
+    #[inline]
     pub fn get(&self, row: usize, column: usize) -> f64 {
         match self.values {
             Floats::Sparse(sparse) => {

@@ -8,6 +8,7 @@ mod batch;
 mod labels;
 mod matrix;
 mod numbered;
+mod numbers;
 mod schema;
 mod sparse;
 pub(crate) mod spellings;
@@ -19,6 +20,7 @@ pub use batch::Batch;
 pub use labels::{Labels, Missing, decode};
 pub use matrix::Matrix;
 pub(crate) use numbered::{Numbered, number};
+pub(crate) use numbers::Numbers;
 pub use schema::{Column, Kind, Positions, Schema};
 pub use sparse::Sparse;
 pub(crate) use subset::{Aside, Subset};
@@ -99,15 +101,13 @@ impl Request {
     /// How many rows to put in each part of `total` rows that are already in memory.
     pub fn rows_per_part(&self, total: Option<usize>) -> usize {
         const CELLS: usize = 1 << 19;
-        let wanted = self
-            .part_rows
-            .max(CELLS / (self.numbers.len() + self.labels.len() + self.copies.len()).max(1))
-            .min(self.most_part_rows)
-            .max(1);
+        let width = (self.numbers.len() + self.labels.len() + self.copies.len()).max(1);
+        let wanted = self.part_rows.max(CELLS / width).min(self.most_part_rows).max(1);
         // A few parts share out evenly among the usual numbers of cores only if they are a power of two.
-        let rows = total
-            .filter(|&total| total < 64 * wanted)
-            .map_or(wanted, |total| total.div_ceil(total.div_ceil(wanted).next_power_of_two()));
+        let rows = total.filter(|&total| total < 64 * wanted).map_or(wanted, |total| {
+            let pays_second_thread = total * width >= CELLS / 8 && total >= self.part_rows / 2;
+            total.div_ceil(total.div_ceil(wanted).next_power_of_two().max(1 + usize::from(pays_second_thread)))
+        });
         rows.max(1).next_multiple_of(self.block_rows)
     }
 }

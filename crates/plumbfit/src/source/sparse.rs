@@ -17,18 +17,23 @@ impl<'a> Sparse<'a> {
     /// Row `i` has the `values` from `starts[i]` to `starts[i + 1]`, in these `columns`, which increase along it.
     pub fn new(starts: &'a [i64], columns: &'a [i32], values: &'a [f64], width: usize) -> Result<Self> {
         let matrix = Self { starts, columns, values, width };
-        let row_is_valid = |row: usize| {
-            matrix.row(row).0.is_sorted_by(|a, b| a < b)
-                && matrix.row(row).0.iter().all(|&column| (column as usize) < width)
-        };
         let is_valid = starts.first() == Some(&0)
             && starts.is_sorted()
             && starts[starts.len() - 1] as usize <= columns.len().min(values.len());
-        if is_valid && (0..starts.len() - 1).all(row_is_valid) {
+        if is_valid && matrix.has_columns_in_order() {
             Ok(matrix)
         } else {
             Err(Error::data("the sparse matrix has indices out of order or out of range"))
         }
+    }
+
+    /// Counting the steps down in all rows at once, and those between two rows, takes no branch for each entry.
+    fn has_columns_in_order(&self) -> bool {
+        let columns = self.parts().1;
+        let steps_down = columns.iter().zip(columns.get(1..).unwrap_or_default()).filter(|(a, b)| a >= b).count();
+        let joins = self.starts.windows(2).filter(|row| 0 < row[0] && row[0] < row[1]).map(|row| row[0] as usize);
+        steps_down == joins.filter(|&start| columns[start - 1] >= columns[start]).count()
+            && columns.iter().map(|&column| column as u32).max().is_none_or(|last| (last as usize) < self.width)
     }
 
     /// The numbers of rows and of columns.
@@ -37,14 +42,17 @@ impl<'a> Sparse<'a> {
     }
 
     pub(crate) fn parts(&self) -> (&'a [i64], &'a [i32], &'a [f64]) {
-        (self.starts, self.columns, self.values)
+        let count = self.starts[self.starts.len() - 1] as usize;
+        (self.starts, &self.columns[..count], &self.values[..count])
     }
 
-    pub(crate) fn row(&self, row: usize) -> (&'a [i32], &'a [f64]) {
+    #[inline]
+    fn row(&self, row: usize) -> (&'a [i32], &'a [f64]) {
         let entries = self.starts[row] as usize..self.starts[row + 1] as usize;
         (&self.columns[entries.clone()], &self.values[entries])
     }
 
+    #[inline]
     pub(crate) fn entries(&self, row: usize) -> impl Iterator<Item = (usize, f64)> + Clone + use<'a> {
         let (columns, values) = self.row(row);
         columns.iter().zip(values).map(|(&column, &value)| (column as usize, value))

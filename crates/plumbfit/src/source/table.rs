@@ -161,7 +161,7 @@ impl Part for Rows<'_> {
         for run in runs {
             match &table.values[run.position] {
                 &Values::Numbers { matrix, column } => {
-                    table.matrices[matrix].copy(rows, column..column + run.width, &mut batch.numbers, run.slot)
+                    table.matrices[matrix].copy(rows, column..column + run.width, batch.numbers.own(), run.slot)
                 }
                 Values::Text { codes, levels } => {
                     batch.parse_text(run.slot, self.cells(codes, levels), self.request, self)?

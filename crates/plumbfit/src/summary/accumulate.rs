@@ -172,7 +172,7 @@ impl Accumulator {
                 Kernel::Fast => kernel::shift_rounded(
                     plain[0].column_mut(slot, rows),
                     block.value(column.value),
-                    self.summary.shift[slot],
+                    self.summary.shift[slot].into(),
                 ),
                 Kernel::Exact => {
                     kernel::shift(wide(plain, slot, rows), block.value(column.value), self.summary.shift[slot])

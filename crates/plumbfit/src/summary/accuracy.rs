@@ -8,8 +8,9 @@ use faer::{Mat, Par, linalg::triangular_solve::solve_lower_triangular_in_place};
 
 use super::Summary;
 use crate::{
+    Control, Result,
     design::Design,
-    solve::{cholesky, mirror_upper},
+    kernel::{cholesky, mirror_upper},
 };
 
 /// The least eigenvalue that is allowed, which leaves about eleven digits.
@@ -17,7 +18,7 @@ pub const MARGIN: f64 = 1e-4;
 
 impl Summary {
     /// Whether the dense predictors, together with any one response, are that far from dependent.
-    pub(super) fn dense_columns_are_apart(&self, design: &Design) -> bool {
+    pub(super) fn dense_columns_are_apart(&self, design: &Design, control: Control<'_>) -> Result<bool> {
         let square = |slot: usize| self.dense.get(slot, slot).0;
         // A constant column is exactly zero once shifted, so it has no rounding to magnify.
         let slots: Vec<usize> = (1..self.shift.len()).filter(|&slot| square(slot) != 0.0).collect();
@@ -41,10 +42,12 @@ impl Summary {
             target[i] = diagonal(i);
         }
         mirror_upper(&mut matrix);
-        let Some(factor) = cholesky(matrix) else { return false };
+        let Some(factor) = cholesky(matrix, control)? else { return Ok(false) };
         let mut across =
             Mat::from_fn(size, slots.len() - size, |j, at| product(self.dense.row(slots[size + at]).hi, size + at, j));
         solve_lower_triangular_in_place(factor.as_ref(), across.as_mut(), Par::Seq);
-        (size..).zip(across.col_iter()).all(|(response, explained)| explained.squared_norm_l2() < diagonal(response))
+        Ok((size..)
+            .zip(across.col_iter())
+            .all(|(response, explained)| explained.squared_norm_l2() < diagonal(response)))
     }
 }

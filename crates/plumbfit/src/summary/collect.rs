@@ -129,7 +129,7 @@ pub fn solve_even_without_rows<'a, T>(pass: &'a Pass<'a>, solve: impl Fn(Sums) -
     if pass.source.is_repeatable()
         && !is_small
         && let Some(sums) = summarize_fast(pass)?
-        && sums.total.dense_columns_are_apart(pass.design)
+        && sums.total.dense_columns_are_apart(pass.design, pass.control)?
         && let Some(solution) = solve(sums)?
     {
         return Ok(solution);
@@ -143,10 +143,11 @@ fn summarize_fast<'a>(pass: &'a Pass<'a>) -> Result<Option<Sums>> {
     let mut is_apart = None;
     let (summaries, tally) = pass.reduce_until(&Summarize(Kernel::Fast), |Summaries { each, .. }| {
         let rows = || each.values().fold(0_u64, |rows, summary| rows.saturating_add(summary.rows));
-        if is_apart.is_none() && rows() >= 4 * pass.design.dense.len() as u64 {
+        let is_early = || pass.source.expected_rows().is_none_or(|expected| rows() < expected / 2);
+        if is_apart.is_none() && rows() >= 4 * pass.design.dense.len() as u64 && is_early() {
             is_apart = Some(match each.len() {
-                1 => each[0].dense_columns_are_apart(pass.design),
-                _ => total_of(pass.design, each.values())?.dense_columns_are_apart(pass.design),
+                1 => each[0].dense_columns_are_apart(pass.design, pass.control)?,
+                _ => total_of(pass.design, each.values())?.dense_columns_are_apart(pass.design, pass.control)?,
             });
         }
         Ok(is_apart == Some(false))

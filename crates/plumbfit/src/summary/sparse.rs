@@ -2,9 +2,9 @@
 
 use super::Summary;
 use crate::{
-    Control, Result,
+    Control, Error, Result,
     design::Design,
-    double::Double,
+    kernel::{self, SparseProducts},
     source::{Matrix, Sparse},
 };
 
@@ -19,6 +19,8 @@ impl Summary {
         control: Control<'_>,
     ) -> Result<Self> {
         let (mut summary, mut entries, width) = (Self::empty(design), Vec::new(), x.shape()[1]);
+        let slots = summary.shift.len().try_into().map_err(|_| Error::data("X and y have too many columns to sum"))?;
+        let mut products = SparseProducts::new(slots);
         for (row, weight) in
             rows.map(|row| (row, weights.map_or(1.0, |weights| weights[row]))).filter(|&(_, weight)| weight > 0.0)
         {
@@ -29,16 +31,10 @@ impl Summary {
             entries.push((0, 1.0));
             entries.extend(x.entries(row).map(|(column, value)| (column + 1, value)));
             entries.extend((0..y.shape()[1]).map(|response| (width + 1 + response, y.get(row, response))));
-            for (at, &(slot, value)) in entries.iter().enumerate() {
-                crate::kernel::add_scattered(
-                    summary.dense.row_mut(slot),
-                    Double::from(weight) * Double::from(value),
-                    &entries[..=at],
-                );
-            }
+            kernel::add_sparse_row(&mut products, &entries, weight);
             summary.rows += 1;
             summary.log_weights += weights.map_or(0.0, |_| weight.ln());
         }
-        Ok(summary)
+        Ok(Self { dense: products.finish(), ..summary })
     }
 }
