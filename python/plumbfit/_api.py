@@ -13,7 +13,7 @@ from ._messages import python_terms, warn
 from ._options import FitOptions, Options, Reading, Running, TransformOptions
 from ._result import notes_of
 from ._searches import Comparison, Tuning
-from ._sources import Files, Source, is_partitioned, source
+from ._sources import Columns, Files, Source, is_partitioned, source
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -115,17 +115,23 @@ def transform(formula: str | Fit, data: Any, **options: Unpack[TransformOptions]
     """
     with python_terms():
         chosen = Options(options, TransformOptions)
-        applying = chosen.call(("on_missing",))
+        applying, library = chosen.call(("on_missing",)), _frames.library_of(data)
+        is_matrix = library in ("pandas", "dict") and not chosen.columns()
         if isinstance(formula, Fit):
             if "on_missing" in chosen.engine:
                 raise ValueError("on_missing was settled when the model was fitted")
             transformer = formula._model.transformer()
+            table = source(data, transformer.inputs(), chosen.reading) if is_matrix else None
         else:
             wanted, learning = _wanted(formula, chosen), chosen.call(("keep", "unseen"))
-            if not is_partitioned(data):
+            if not is_matrix and not is_partitioned(data):
                 both = partial(_native.Transformer.fit_transform, formula, learning=learning, applying=applying)
                 return _frames.per_row(both, data, wanted, chosen)
-            transformer = _native.Transformer.fit(formula, source(data, wanted, chosen.reading), learning)
+            table = source(data, wanted, chosen.reading)
+            transformer = _native.Transformer.fit(formula, table, learning)
+        if isinstance(table, Columns):
+            columns = zip(transformer.names(), _frames.matrix(transformer, table, table.rows(), applying), strict=True)
+            return _frames.table(dict(columns), library, data.index if library == "pandas" else None)
         compute = partial(transformer.transform, call=applying)
         return _frames.per_row(compute, data, transformer.inputs() + chosen.columns(), chosen)
 

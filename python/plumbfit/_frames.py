@@ -4,12 +4,16 @@ import importlib
 import importlib.util
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import _native
 from ._messages import python_terms, warn
-from ._options import Options, Reading
+from ._options import Call, Options, Reading
 from ._sources import Remote, Source, is_a, source
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 
 def library_of(data: object) -> str | None:
@@ -86,3 +90,12 @@ def per_row(compute: Callable[[Source], _native.Rows], data: Any, wanted: list[s
     results = compute(rows)
     warn(results.notes(), depth=2)
     return _beside(results, data, keep)
+
+
+def matrix(transformer: _native.Transformer, data: Source, rows: int, call: Call) -> "NDArray[np.float64]":
+    """An array with a row for each of the columns of `transformer`. NumPy makes it, since it asks for large pages."""
+    import numpy as np
+
+    columns = np.empty((len(transformer.names()), rows))
+    warn(transformer.fill(data, call, columns), depth=2)
+    return columns

@@ -24,6 +24,9 @@ class Files(NamedTuple):
 class Columns(NamedTuple):
     columns: list[Numbers | Levels]
 
+    def rows(self) -> int:
+        return max((len(values) for _, values, *_ in self.columns), default=0)
+
 
 class Arrow(NamedTuple):
     # Begins a reading: one or more objects that export an Arrow stream.

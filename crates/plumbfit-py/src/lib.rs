@@ -4,6 +4,7 @@ mod arrays;
 mod arrow;
 mod call;
 mod cluster;
+mod filling;
 mod fitting;
 mod models;
 mod numpy_views;

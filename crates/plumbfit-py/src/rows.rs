@@ -1,10 +1,7 @@
 //! Per-row results, on their way to the caller's frame library.
 
 use arrow_array::{
-    Array, RecordBatchIterator,
-    cast::AsArray,
-    ffi_stream::FFI_ArrowArrayStream,
-    types::{Float64Type, Int64Type},
+    Array, Float64Array, RecordBatchIterator, cast::AsArray, ffi_stream::FFI_ArrowArrayStream, types::Int64Type,
 };
 use arrow_schema::DataType;
 use numpy::IntoPyArray;
@@ -45,13 +42,10 @@ impl Rows {
                 let numbers = pieces.iter().flat_map(|piece| piece.as_primitive::<Int64Type>().values());
                 numbers.copied().collect::<Vec<_>>().into_pyarray(py).into_any()
             } else {
-                let mut numbers = Vec::with_capacity(rows);
-                for piece in pieces.iter().map(|piece| piece.as_primitive::<Float64Type>()) {
-                    if piece.null_count() == 0 {
-                        numbers.extend(piece.values())
-                    } else {
-                        numbers.extend(piece.iter().map(|value| value.unwrap_or(f64::NAN)))
-                    }
+                let mut numbers = vec![0.0; rows];
+                let mut room = &mut numbers[..];
+                for piece in &pieces {
+                    copy_into(room.split_off_mut(..piece.len()).expect("there is room for all"), piece.as_primitive());
                 }
                 numbers.into_pyarray(py).into_any()
             };
@@ -70,5 +64,14 @@ impl Rows {
         drop(requested_schema);
         let batches = RecordBatchIterator::new(self.0.batches.clone().into_iter().map(Ok), self.0.batches[0].schema());
         PyCapsule::new_with_value(py, FFI_ArrowArrayStream::new(Box::new(batches)), CAPSULE)
+    }
+}
+
+/// With NaN for null.
+pub fn copy_into(target: &mut [f64], numbers: &Float64Array) {
+    if numbers.null_count() == 0 {
+        target.copy_from_slice(numbers.values());
+    } else {
+        target.iter_mut().zip(numbers).for_each(|(target, number)| *target = number.unwrap_or(f64::NAN));
     }
 }

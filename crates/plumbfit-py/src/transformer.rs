@@ -1,9 +1,16 @@
 //! A formula's columns, without a model.
 
+use numpy::PyReadwriteArray2;
 use plumbfit::{Control, Data, Formula, Options, PredictOptions, basis::Bases};
 use pyo3::prelude::*;
 
-use crate::{call::Call, rows::Rows, sources::Given, work::raise};
+use crate::{
+    call::{Call, Notes, notes_of},
+    filling::Filling,
+    rows::Rows,
+    sources::Given,
+    work::raise,
+};
 
 #[pyclass(frozen, module = "plumbfit._native")]
 pub struct Transformer(pub plumbfit::Transformer);
@@ -56,6 +63,22 @@ impl Transformer {
 
     fn inputs(&self) -> Vec<&str> {
         self.0.inputs().collect()
+    }
+
+    /// Writes the columns into the rows of `target`, which must have as many places as `table` has rows.
+    fn fill(
+        &self,
+        py: Python<'_>,
+        table: Given<'_>,
+        call: Call,
+        mut target: PyReadwriteArray2<'_, f64>,
+    ) -> PyResult<Notes> {
+        let sink = Filling::new(target.as_slice_mut()?, self.0.names().len());
+        let notes = call.apply(py, &self.0, &table, |source, options, control| {
+            self.0.transform_into(source, options, control, &sink)
+        })?;
+        sink.flush();
+        call.check(&notes).map(|()| notes_of(&notes))
     }
 
     fn transform(&self, py: Python<'_>, table: Given<'_>, call: Call) -> PyResult<Rows> {

@@ -9,8 +9,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .. import _native
 from .._columns import Numbers, floats
-from .._frames import library_of
-from .._messages import python_terms, warn
+from .._frames import library_of, matrix
+from .._messages import python_terms
 from .._options import Options, Reading, TransformOptions
 from .._sources import Columns, Source, source
 from ._base import Floats
@@ -58,9 +58,8 @@ class FormulaTransformer(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         with python_terms():
             table = self._source(X, self.transformer_.inputs(), reset=False)
-            rows = self.transformer_.transform(table, Options({"unseen": self.unseen}, TransformOptions).call())
-        warn(rows.notes())
-        return np.array([values for _, values in rows.columns()], dtype=np.float64).T
+            rows = table.rows() if isinstance(table, Columns) else len(X)
+            return matrix(self.transformer_, table, rows, Options({"unseen": self.unseen}, TransformOptions).call()).T
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """The names of the columns that `transform` makes."""
