@@ -9,16 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 from . import _frames, _native
 from ._fit import Fit
+from ._forms import AnyPath, Columns, Reading, Source
 from ._messages import python_terms, warn
-from ._options import FitOptions, Options, Reading, Running, TransformOptions
-from ._result import notes_of
+from ._options import FitOptions, Options, Running, TransformOptions
+from ._result import notes_of, page_path
 from ._searches import Comparison, Tuning
-from ._sources import Columns, Files, Source, is_partitioned, source
+from ._sources import is_files, is_partitioned, source
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-_Path = str | os.PathLike[str]
 
 
 def _wanted(formula: str, options: Options) -> list[str] | None:
@@ -29,18 +28,19 @@ def _wanted(formula: str, options: Options) -> list[str] | None:
 
 
 def _tables(wanted: list[str] | None, data: Any, options: Options) -> tuple[Source, Source | None, Source | None]:
-    def other(rows: Any) -> Source | None:
-        found = None if rows is None else source(rows, wanted, Reading())
-        return found._replace(reading=options.reading) if isinstance(found, Files) else found
+    others = (options.validation, options.test)
+    has_file = any(is_files(rows) for rows in (data, *others))
 
-    return (
-        source(data, wanted, options.reading, in_order="test" in options.engine),
-        other(options.validation),
-        other(options.test),
-    )
+    def table(rows: Any, *, in_order: bool = False) -> Source:
+        # Options for reading are a mistake only if no table is a file.
+        return source(rows, wanted, options.reading if is_files(rows) or not has_file else Reading(), in_order=in_order)
+
+    training = table(data, in_order="test" in options.engine)
+    validation, test = (None if rows is None else table(rows) for rows in others)
+    return training, validation, test
 
 
-def fit(formula: str | Fit, data: Any, *, report: _Path | None = None, **options: Unpack[FitOptions]) -> Fit:
+def fit(formula: str | Fit, data: Any, *, report: AnyPath | None = None, **options: Unpack[FitOptions]) -> Fit:
     """Fits `formula`, such as `"log(price) ~ area * district + poly(age, 2)"`, to `data`.
 
     `data` is a path, folder or glob or a list of them; a pandas, Polars (lazy too), PyArrow or DuckDB
@@ -71,8 +71,7 @@ def fit(formula: str | Fit, data: Any, *, report: _Path | None = None, **options
             wanted: list[str] | None = formula._model.inputs() + chosen.columns()
         else:
             pattern, wanted = formula, _wanted(formula, chosen)
-        page = report and os.path.expanduser(report)
-        model, notes = _native.fit(pattern, _tables(wanted, data, chosen), chosen.call(), page)
+        model, notes = _native.fit(pattern, _tables(wanted, data, chosen), chosen.call(), page_path(report))
     warn(notes)
     return Fit(model, _frames.library_of(data))
 
@@ -82,7 +81,7 @@ def tune(
     data: Any,
     *,
     vary: str | Mapping[str, range],
-    report: _Path | None = None,
+    report: AnyPath | None = None,
     **options: Unpack[FitOptions],
 ) -> Tuning:
     """Compares training and validation error across sizes or penalties, and fits the best.
@@ -101,7 +100,7 @@ def tune(
             vary,
             _tables(_wanted(formula, chosen), data, chosen),
             chosen.call(),
-            report and os.path.expanduser(report),
+            page_path(report),
         )
     result = Tuning(Fit(model, _frames.library_of(data)), forms)
     warn(notes_of(result.to_dict()))
@@ -166,6 +165,6 @@ def merge(fits: Iterable[Fit], **options: Unpack[Running]) -> Fit:
     return Fit(model, fits[0]._library)
 
 
-def load(path: str | os.PathLike[str]) -> Fit:
+def load(path: AnyPath) -> Fit:
     """Reads a model file that `Fit.save` or `plumb fit -o` wrote."""
     return Fit(_native.Model.load(os.path.expanduser(path)))

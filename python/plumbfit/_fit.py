@@ -9,9 +9,10 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from . import _frames, _native
+from ._forms import AnyPath
 from ._messages import python_terms, warn
 from ._options import Common, EffectOptions, Options, PredictOptions, ResidualOptions, ScoreOptions
-from ._result import Page, Result, notes_of
+from ._result import Page, Result, notes_of, page_path
 from ._sources import source
 
 if TYPE_CHECKING:
@@ -71,6 +72,14 @@ class Fit(Result):
         return _frames.records(rows, keys, self._library, self._names())
 
     @property
+    def groups(self) -> list[dict[str, Any]]:
+        """With `by`, each group's `name` and `key`, and the keys of its own fit."""
+        groups: list[dict[str, Any]] | None = self.to_dict().get("groups")
+        if groups is None:
+            raise AttributeError("groups")
+        return groups
+
+    @property
     def vif(self) -> dict[Any, float]:
         """Each slope's variance inflation factor, by its name, or with `by` by its group's name and its own."""
         rows = (row for row in self._rows("coefficients") if "vif" in row)
@@ -110,8 +119,8 @@ class Fit(Result):
 
         For `method="bayes"` they come from the posterior; for least squares, from the distribution of its intervals.
         """
-        if count < 1:
-            raise ValueError("count is at least 1")
+        if not (0 < count < 2**63 and 0 <= seed < 2**64):
+            raise ValueError("count is at least 1, and seed a whole number from 0 to 2**64 - 1")
         with python_terms():
             return _frames.table(dict(zip(self._names(), self._model.draw(count, seed).T, strict=True)), self._library)
 
@@ -163,20 +172,18 @@ class Fit(Result):
         return Fit(model, self._library or _frames.library_of(data))
 
     def _findings(
-        self, tuning: str | None, data: Any, path: str | os.PathLike[str] | None, options: Mapping[str, Any]
+        self, tuning: str | None, data: Any, path: AnyPath | None, options: Mapping[str, Any]
     ) -> tuple[str, str]:
-        if path is not None and not (isinstance(path, str | os.PathLike) and str(path).endswith((".html", ".htm"))):
-            raise ValueError("the first argument is the name of an .html file; the training rows are data=")
         with python_terms():
-            chosen = Options(options, Common)
+            chosen, path = Options(options, Common), page_path(path)
             if "missing" in chosen.engine:
                 raise ValueError("missing was settled when the model was fitted")
             rows = None if data is None else source(data, self._model.inputs(), chosen.reading, in_order=True)
-            page, plots, notes = self._model.findings(tuning, rows, path and os.path.expanduser(path), chosen.call())
+            page, plots, notes = self._model.findings(tuning, rows, path, chosen.call())
         warn(notes, depth=2)
         return page, plots
 
-    def report(self, path: str | os.PathLike[str] | None = None, data: Any = None, **options: Unpack[Common]) -> Page:
+    def report(self, path: AnyPath | None = None, data: Any = None, **options: Unpack[Common]) -> Page:
         """One self-contained page of the coefficients, notes and plots. It is written to `path`, if that is given.
 
         A fit keeps no rows, so the plots of the data and the residuals need the training `data` again.
@@ -187,6 +194,6 @@ class Fit(Result):
         """Prints the report's main one or two plots as text."""
         print(self._findings(None, data, None, options)[1], end="")
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: AnyPath) -> None:
         """Writes the model file that `plumbfit.load` and the `plumb` command read. It appears whole or not at all."""
         self._model.save(os.path.expanduser(path))

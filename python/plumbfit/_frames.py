@@ -7,9 +7,10 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from . import _native
+from ._forms import Call, Reading, Remote, Source, is_a
 from ._messages import python_terms, warn
-from ._options import Call, Options, Reading
-from ._sources import Remote, Source, is_a, source
+from ._options import Options
+from ._sources import source
 
 if TYPE_CHECKING:
     import numpy as np

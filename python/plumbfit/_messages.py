@@ -14,7 +14,10 @@ class FitWarning(UserWarning):
         self.kind = kind
 
 
-_WORDS = "fill|average|loo|dmy|mdy|ymd|bayes|logistic|perceptron|exact|gd|sgd|hc[0-3]|confidence"
+_WORDS = (
+    "fill|average|loo|dmy|mdy|ymd|ols|ridge|lasso|elastic-net|bayes|logistic|perceptron|exact|gd|sgd|hc[0-3]|confidence"
+    "|rmse|error-rate|cross-entropy"
+)
 # The user's own text, in quotes or backticks, is matched only to be passed over.
 _OPTION = re.compile(
     rf'"(?:[^"\\]|\\.)*"|`[^`]*`|(?<![\w-])--([a-z][a-z1-]*[a-z])(?: ({_WORDS}|[.,](?= )|"[^"]*"|-?inf)(?![\w:]))?'
@@ -30,10 +33,13 @@ def in_python_terms(message: str) -> str:
             return match[0]
         if option == "no-standardize":
             return "standardize=False"
+        if option == "like":
+            return "a model in place of the formula"
         if option in ("original-scale", "anova"):
             return option.replace("-", "_") + "=True"
         return option.replace("-", "_") + ("=" if value is None else '="{}"'.format(value.strip('"')))
 
+    message = message.replace("--like the first", "the first in place of the formula")
     # A formula's excerpt, and the marks under it, must stay aligned.
     return "\n".join(line if line.startswith("    ") else _OPTION.sub(respell, line) for line in message.split("\n"))
 

@@ -1,10 +1,13 @@
 """Keyword options: their types for editors, and their way to the engine, which checks their values."""
 
 import json
+import math
+import numbers
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, NamedTuple, TypedDict
+from typing import Any, Literal, TypedDict
 
 from . import _native
+from ._forms import Call, Reading
 
 # The options that name one column.
 _COLUMNS = ("weights", "frequency", "fold_column", "cluster")
@@ -95,25 +98,6 @@ class TransformOptions(Common, total=False):
     keep: str | Sequence[str]
 
 
-class Reading(NamedTuple):
-    delimiter: str | None = None
-    decimal: str | None = None
-    thousands: str | None = None
-    header: bool | None = None
-    skip: int | None = None
-    dates: str | None = None
-    sheet: str | None = None
-
-
-class Call(NamedTuple):
-    """The options of one call into the engine."""
-
-    json: str = "{}"
-    threads: int | None = None
-    # The kinds of note that are errors; None for all.
-    strict: Sequence[str] | None = ()
-
-
 def listed(value: Any) -> list[str]:
     return [str(item) for item in value] if isinstance(value, Iterable) and not isinstance(value, str) else [str(value)]
 
@@ -145,17 +129,20 @@ class Options:
                 raise TypeError(f"{name} is the name of a column; add the values to the data and name that column")
         if isinstance(self.engine.get("anova"), bool):
             self.engine["anova"] = "adjusted" if self.engine["anova"] else None
+        for name, value in self.engine.items():
+            if isinstance(value, float) and not math.isfinite(value):
+                raise ValueError(f"{name} is {value}, and must be a finite number")
         if "sheet" in self.engine:
             self.engine["sheet"] = str(self.engine["sheet"])
         self.reading = Reading(*(self.engine.pop(name, None) for name in Reading._fields))
         self.threads = self.engine.pop("threads", None)
-        if self.threads is not None and self.threads < 1:
-            raise ValueError("threads is at least 1")
+        if self.threads is not None and not (isinstance(self.threads, numbers.Integral) and int(self.threads) > 0):
+            raise ValueError(f"threads is a whole number, at least 1; not {self.threads!r}")
         strict = self.engine.pop("strict", False)
         self.strict = None if strict is True else listed(strict or [])
         self.validation = self.engine.pop("validation", None)
         self.test = self.engine.pop("test", None)
-        if isinstance(self.test, str | int | float) and (rows := _native.test_rows(str(self.test))):
+        if isinstance(self.test, str | numbers.Real) and (rows := _native.test_rows(str(self.test))):
             self.engine["test"], self.test = json.loads(rows), None
 
     def columns(self) -> list[str]:

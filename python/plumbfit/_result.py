@@ -1,13 +1,22 @@
 """What all results share."""
 
 import html
+import os
 from typing import Any
 
+from ._forms import AnyPath
 from ._messages import in_python_terms
 
 
 def notes_of(result: dict[str, Any]) -> list[tuple[str, str]]:
     return [(note["kind"], note["message"]) for note in result["notes"]]
+
+
+def page_path(path: AnyPath | None) -> str | None:
+    """Fails on another name than a page's, which is likely that of the data."""
+    if path is not None and not (isinstance(path, str | os.PathLike) and str(path).lower().endswith((".html", ".htm"))):
+        raise ValueError("a report is written to a file whose name ends in .html; the training rows are data=")
+    return None if path is None else os.path.expanduser(path)
 
 
 class Result:
@@ -26,7 +35,7 @@ class Result:
 
     def __getattr__(self, name: str) -> Any:
         # Pickle and notebooks probe for private names before there is anything to read.
-        if not name.startswith("_") and name in (result := self.to_dict() if name == "groups" else self._outline()):
+        if not name.startswith("_") and name in (result := self._outline()):
             return result[name]
         raise AttributeError(f"{type(self).__name__} has no {name!r}")
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import json
-import os
 from typing import TYPE_CHECKING, Any
 
 from . import _frames
 from ._fit import Fit
+from ._forms import AnyPath
 from ._options import Common
 from ._result import Page, Result
 
@@ -45,7 +45,7 @@ class Tuning(_Search):
         """Prints both errors as a plot made of text."""
         print(self._plot, end="")
 
-    def report(self, path: str | os.PathLike[str] | None = None, data: Any = None, **options: Unpack[Common]) -> Page:
+    def report(self, path: AnyPath | None = None, data: Any = None, **options: Unpack[Common]) -> Page:
         """As `Fit.report` for the best model, with the errors of all."""
         return Page(self.fit._findings(self._json, data, path, options)[0])
 

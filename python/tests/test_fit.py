@@ -6,12 +6,15 @@ import signal
 import subprocess
 import sys
 import threading
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import plumbfit
+import polars as pl
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
 
 def python(*arguments):
@@ -59,7 +62,7 @@ def test_notes_are_warnings_or_errors_in_pythons_terms(frame):
         ({"weights": np.ones(3)}, TypeError, "name of a column"),
         ({"method": "lars"}, ValueError, "elastic-net"),
         ({"confidence": "high"}, TypeError, "confidence"),
-        ({"confidence": float("nan")}, ValueError, "NaN"),
+        ({"confidence": float("nan")}, ValueError, "confidence is nan"),
         ({"folds": 2.5}, ValueError, "whole number or 'loo'"),
         ({"standardize": False}, ValueError, "standardize=False is not available"),
         ({"delimiter": ";"}, ValueError, "reading files"),
@@ -138,3 +141,59 @@ def test_it_works_in_a_process_forked_after_it_ran():
     want = [slope(0), slope(1)]
     with multiprocessing.get_context("fork").Pool(2) as pool:
         assert pool.map_async(slope, [0, 1]).get(timeout=120) == want
+
+
+def test_a_report_cannot_replace_the_data(frame, tmp_path):
+    frame.to_csv(path := tmp_path / "rows.csv")
+    for call in (partial(plumbfit.fit, "y ~ a"), partial(plumbfit.tune, "y ~ poly(a, M)", vary="M=1..2")):
+        with pytest.raises(ValueError, match=r"ends in \.html"):
+            call(path, report=path)
+    assert len(pd.read_csv(path)) == len(frame)
+
+
+def test_a_fit_like_another_follows_what_is_given_and_what_that_knew(frame, tmp_path):
+    first = plumbfit.fit("y ~ a", frame, method="ridge", penalty=9, standardize=False)
+    assert not plumbfit.fit(first, frame).standardized
+    assert plumbfit.fit(first, frame, standardize=True).standardized
+    (tmp_path / "first.csv").write_text("a;y\n1,5;2\n2,5;3\n4,5;7\n")
+    (tmp_path / "next.csv").write_text("a,y\n1.200,2\n2.300,3\n4.500,7\n")
+    with pytest.raises(ValueError, match="either of two numbers"):
+        plumbfit.fit(plumbfit.fit("y ~ a", tmp_path / "first.csv"), tmp_path / "next.csv")
+
+
+def test_options_for_reading_go_to_whichever_table_is_a_file(frame, tmp_path):
+    frame.to_csv(path := tmp_path / "rows.csv", sep=":")
+    fit = plumbfit.fit("y ~ a", frame, validation=path, delimiter=":")
+    assert fit.validation_rmse == pytest.approx(fit.sigma_ml)
+    for option, error in [
+        ({"header": 0}, "header=0"),
+        ({"skip": -1}, "skip=-1"),
+        ({"penalty": np.nan}, "penalty is nan"),
+    ]:
+        with pytest.raises((TypeError, ValueError), match=error):
+            plumbfit.fit("y ~ a", path, **option)
+
+
+def test_too_many_draws_are_refused(frame):
+    with pytest.raises(ValueError, match="Draw fewer"):
+        plumbfit.fit("y ~ a", frame).draw(10**8)
+
+
+@pytest.mark.filterwarnings("ignore::plumbfit.FitWarning")
+@pytest.mark.parametrize("options", [{}, {"weights": "w"}, {"se": "hc1"}, {"method": "bayes"}])
+@pytest.mark.parametrize("formula", ["y ~ a * g + b", "y ~ poly(b, 7) + g"])
+def test_coverage_counts_the_rows_within_their_intervals(frame, formula, options):
+    fit = plumbfit.fit(formula, frame[:25], **options)
+    bounds = fit.predict(frame, interval="prediction", confidence=0.6)
+    assert fit.score(frame, confidence=0.6)["coverage"] == frame.y.between(bounds.lower, bounds.upper).mean()
+
+
+@pytest.mark.filterwarnings("ignore::plumbfit.FitWarning")
+def test_a_long_transform_is_the_same_in_every_library(frame):
+    long = pd.concat([frame] * 20, ignore_index=True).rename(index=lambda row: 2 * row)
+    long.loc[[14, 80_000], "a"] = np.nan
+    formula, names = "~ poly(a, b, 4) + g * w", ["a", "b", "g", "w"]
+    ours = plumbfit.transform(formula, long)
+    theirs = plumbfit.transform(formula, pl.DataFrame({name: long[name].tolist() for name in names}))
+    assert_array_equal(ours.to_numpy(), theirs.to_numpy())
+    assert list(ours) == theirs.columns and ours.index.equals(long.index) and ours.loc[14].isna().all()

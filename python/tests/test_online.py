@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import plumbfit
 import plumbfit.sklearn as ours
 import pytest
@@ -89,3 +90,26 @@ def test_sgd_weighs_its_penalty_as_scikit_learn_does_and_sees_a_sparse_timestamp
     x = np.c_[frame.a, 1.7e9 + 43 * frame.b]
     fit = ours.SGDRegressor(alpha=1, random_state=0).fit(scipy.sparse.csr_matrix(x), frame.y, frame.w)
     assert_allclose(fit.coef_, ours.Ridge(len(x)).fit(x, frame.y, frame.w).coef_, rtol=1e-3)
+
+
+@pytest.mark.parametrize("order", ["random", "y", "a", "g"])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_head_start_changes_only_the_number_of_passes(order, classes):
+    random, rows = np.random.default_rng(5), 400_000
+    data = pd.DataFrame({"a": random.normal(size=rows), "g": random.choice(4, rows, p=[0.7, 0.2, 0.0999, 0.0001])})
+    scores = np.outer(2 * data.a + data.g % 2, np.arange(classes)) + random.gumbel(size=(rows, classes))
+    data = data.assign(y=scores.argmax(axis=1), random=random.random(rows)).sort_values(order)
+    # A limit on the epochs makes it start from zero.
+    fit, cold = (plumbfit.fit("y ~ a + factor(g)", data, method="logistic", epochs=most) for most in (None, 99))
+    for key in ("estimate", "std_error"):
+        assert_allclose(fit.coefficients[key], cold.coefficients[key], rtol=1e-7)
+    assert fit.converged and fit.epochs <= cold.epochs + (-1 if order == "random" else 3)
+
+
+@pytest.mark.parametrize("scaling", [1, 5])
+def test_liblinear_has_a_penalty_on_its_intercept(frame, scaling):
+    x, y = frame[["a", "w"]][:200], frame.a[:200] + frame.w[:200] + frame.b[:200] / 50 > 1
+    settings = {"C": 0.05, "solver": "liblinear", "intercept_scaling": scaling}
+    mine = ours.LogisticRegression(**settings).fit(x, y)
+    wanted = theirs.LogisticRegression(**settings, tol=1e-12).fit(x, y)
+    assert_allclose(mine.predict_proba(x), wanted.predict_proba(x), atol=1e-6)

@@ -149,3 +149,47 @@ def test_an_error_in_the_users_own_stream_is_not_a_fit_to_its_first_part(frame):
 def test_bad_data_raises_what_a_python_user_expects(data, error, words):
     with pytest.raises(error, match=words):
         plumbfit.fit("y ~ x", data)
+
+
+@pytest.mark.parametrize("kind", ["int64", "uint64", "Int64", "UInt64", "object", "list"])
+def test_identifiers_of_64_bits_stay_apart(frame, kind):
+    first = 2**64 - 9 if kind.lower() == "uint64" else 1234567890123456789
+    ids = [first + int(b) % 4 for b in frame.b]
+    data = frame.assign(ID=pd.Series(ids, dtype=kind)) if kind != "list" else {"y": frame.y, "a": frame.a, "ID": ids}
+    want = plumbfit.fit("y ~ a + factor(ID)", frame.assign(ID=[str(each) for each in ids]))
+    fit = plumbfit.fit("y ~ a + factor(ID)", data)
+    assert fit.to_dict()["coefficients"] == want.to_dict()["coefficients"]
+    assert len(plumbfit.fit("y ~ a", data, by="ID").groups) == 4
+    assert list(fit.predict(data, keep="id")["id"]) == ids
+
+
+def test_a_gap_among_such_identifiers_is_missing(frame):
+    frame["id"] = pd.array([None, *(2**60 + frame.b[1:] % 3)], dtype="Int64")
+    with pytest.warns(plumbfit.FitWarning, match="Dropped 1 of"):
+        assert len(plumbfit.fit("y ~ factor(id)", frame).coefficients) == 3
+
+
+def test_a_column_that_only_resembles_a_name_is_not_read(frame):
+    fit = plumbfit.fit("price ~ a", frame.assign(price=frame.y))
+    assert len(fit.predict(frame.assign(prices=[[1]] * len(frame)))) == len(frame)
+    with pytest.raises(ValueError, match="did you mean `prices`"):
+        fit.score(frame.assign(prices=[[1]] * len(frame)))
+
+
+def test_dates_have_one_name_as_categories_too(frame):
+    frame["day"] = pd.Timestamp("2024-03-01") + pd.to_timedelta(frame.b % 2, "D")
+    assert plumbfit.fit("y ~ day", frame.astype({"day": "category"})).coefficients.index[1] == "day[2024-03-02]"
+
+
+@pytest.mark.filterwarnings("ignore::plumbfit.FitWarning")
+def test_columns_read_in_place_give_the_same_as_copies(frame):
+    long = pd.concat([frame] * 30, ignore_index=True)
+    long.loc[[5, 40_000], "y"] = np.nan
+    # The first has NaN where the second has nulls, which only a copy can mark.
+    lent = pa.table({name: pa.array(long[name].to_numpy()) for name in long}).slice(3)
+    copied = pa.Table.from_pandas(long).slice(3)
+    for options in [{}, {"weights": "w", "folds": 3}, {"by": "g"}, {"test": 0.3}]:
+        fits = [plumbfit.fit("y ~ a * b", table, **options) for table in (lent, copied, long[3:])]
+        assert fits[0].to_dict() == fits[1].to_dict()
+        predictions = [fits[0].predict(table)["prediction"].to_numpy() for table in (lent, long[3:])]
+        np.testing.assert_array_equal(*predictions)

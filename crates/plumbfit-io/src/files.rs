@@ -6,17 +6,18 @@ use std::{
 };
 
 use plumbfit::{
-    Error, Note, Result,
+    Error, Result,
     source::{Column, Part, Parts, Request, Schema, Source},
 };
 
 use crate::{
     ReadOptions,
     deferred::{Deferred, SMALL_BYTES},
+    formats,
     input::{Disk, Input},
-    partitions,
-    paths::{self, Found},
-    table::{self, Table},
+    partitions::Partitions,
+    paths::{self, Found, refuse_twice},
+    table::Table,
 };
 
 /// Tables on disk or in a pipe, as one [`Source`]. Each file's format and dialect are found on their own.
@@ -26,7 +27,9 @@ pub struct Files {
     schema: Schema,
     name: String,
     expected_rows: Option<u64>,
-    notes: Vec<Note>,
+    partitions: Partitions,
+    /// By column of the first file.
+    currencies: Vec<Option<char>>,
     has_decimal_commas: bool,
 }
 
@@ -60,32 +63,11 @@ impl Member {
             return Ok(table);
         }
         let input = self.spool.clone().map_or_else(|| Input::open(&self.found.path), |disk| Ok(Input::Disk(disk)));
-        table::open(input.map_err(|error| Error::io(&self.name, &error))?, &self.name, options)
+        formats::open(input.map_err(|error| Error::io(&self.name, &error))?, &self.name, options)
     }
 
     fn put_back(&self, table: Box<dyn Table>) {
         *self.opened.lock().unwrap_or_else(PoisonError::into_inner) = Some(table);
-    }
-
-    fn scan<'a>(&'a self, stacked: &Schema, options: &ReadOptions, request: &'a Request) -> Result<Parts<'a>> {
-        let table = self.open(options)?;
-        let constants: Vec<(String, String)> =
-            self.found.partitions.iter().filter(|(key, _)| table.schema().find(key).is_err()).cloned().collect();
-        let keys: Vec<String> = constants.iter().map(|(key, _)| key.clone()).collect();
-        let positions =
-            table.schema().positions(request, &keys).map_err(|error| error.at(describe(&self.name, &*table)))?;
-        for &(_, position) in positions.numbers.iter().filter(|&&(_, position)| table.knows_kind(position)) {
-            let Column { name, conversion, .. } = &table.schema().columns()[position];
-            let first = stacked.find(name).map_or(*conversion, |at| stacked.columns()[at].conversion);
-            if first != *conversion {
-                let [here, there] = [*conversion, first].map(|conversion| conversion.unwrap_or("plain numbers"));
-                return Err(Error::data(format!(
-                    "column `{name}` holds {here}, but in the first file {there}. Spell them alike."
-                ))
-                .at(&self.name));
-            }
-        }
-        partitions::fill(table.scan(&self.name, request, positions)?, &constants, request, &self.name)
     }
 }
 
@@ -115,15 +97,18 @@ impl Files {
                 members.push(Member::new(found, spool)?);
             }
         }
+        // One folder or glob lists no file twice.
+        if paths.len() > 1 {
+            refuse_twice(members.iter().map(|member| &member.found.path))?;
+        }
         let first = members.first().ok_or_else(|| Error::usage("no data file was given"))?;
         let table = first.open(options)?;
         let mut columns = table.schema().columns().to_vec();
         settle_kinds(&mut columns, &*table, &members[1..], options)?;
-        columns.extend(
-            partitions::columns(members.iter().map(|member| &member.found), &options.missing)
-                .into_iter()
-                .filter(|column| table.schema().find(&column.name).is_err()),
-        );
+        let currencies = (0..columns.len()).map(|column| table.currency(column)).collect();
+        let partitions = Partitions::new(members.iter().map(|member| &member.found), options);
+        let keys = first.found.partitions.iter().filter(|(key, _)| table.schema().find(key).is_err());
+        columns.extend(keys.map(|(key, _)| partitions.column(key)));
 
         let total: Option<u64> = members.iter().map(|member| member.size).sum();
         let expected_rows = table
@@ -137,7 +122,7 @@ impl Files {
                 format!("{} and {}", describe(&first.name, &*table), plumbfit::words::count(others, "other file"))
             }
         };
-        let (notes, has_decimal_commas) = (table.notes(), table.has_decimal_commas());
+        let has_decimal_commas = table.has_decimal_commas();
         first.put_back(table);
         Ok(Self {
             members,
@@ -145,7 +130,8 @@ impl Files {
             schema: columns.into_iter().collect(),
             name,
             expected_rows,
-            notes,
+            partitions,
+            currencies,
             has_decimal_commas,
         })
     }
@@ -153,6 +139,34 @@ impl Files {
     /// The files that are read.
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         self.members.iter().map(|member| &member.found.path)
+    }
+
+    fn scan_member<'a>(&self, member: &'a Member, request: &'a Request) -> Result<Parts<'a>> {
+        let (table, here) = (member.open(&self.options)?, |error: Error| error.at(&member.name));
+        let constants = self.partitions.constants(&member.found, table.schema(), request).map_err(here)?;
+        let positions = table.schema().positions(request, &constants.names);
+        let positions = positions.map_err(|error| error.at(describe(&member.name, &*table)))?;
+        positions.numbers.iter().try_for_each(|&(_, position)| self.check_unit(&*table, position)).map_err(here)?;
+        Ok(constants.fill(table.scan(&member.name, request, positions)?))
+    }
+
+    /// Fails if a column of `table` holds other things than in the first file.
+    fn check_unit(&self, table: &dyn Table, position: usize) -> Result<()> {
+        let own = &table.schema().columns()[position];
+        let Some(first) = self.schema.find(&own.name).ok().filter(|_| table.knows_kind(position)) else {
+            return Ok(());
+        };
+        let units = match table.currency(position).zip(self.currencies.get(first).copied().flatten()) {
+            Some((here, there)) => [here, there].map(|currency| format!("amounts in {currency}")),
+            None => [own, &self.schema.columns()[first]].map(|column| column.unit().to_owned()),
+        };
+        match units {
+            [here, there] if here != there => Err(Error::data(format!(
+                "column `{}` holds {here}, but in the first file {there}. Spell them alike.",
+                own.name
+            ))),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -201,13 +215,9 @@ impl Source for Files {
         self.has_decimal_commas
     }
 
-    fn notes(&self) -> Vec<Note> {
-        self.notes.clone()
-    }
-
     fn scan<'a>(&'a self, request: &'a Request) -> Result<Parts<'a>> {
         Ok(Box::new(self.members.iter().enumerate().flat_map(move |(index, member)| {
-            let scan = move || member.scan(&self.schema, &self.options, request);
+            let scan = move || self.scan_member(member, request);
             let only = |part: Result<Box<dyn Part + 'a>>| Box::new(std::iter::once(part)) as Parts<'a>;
             // The first is open already. A small file may still unpack to more rows than a part's output may have.
             let is_small = index > 0 && member.size.is_some_and(|size| size <= SMALL_BYTES);

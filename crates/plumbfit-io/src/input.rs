@@ -115,7 +115,7 @@ impl Input {
     }
 
     /// Undoes compression and UTF-16, and tells the format by its first bytes.
-    pub fn unwrap(mut self) -> io::Result<(Self, Format)> {
+    pub fn unpack(mut self) -> io::Result<(Self, Format)> {
         self = match self.peek(4)?[..] {
             [0x1f, 0x8b, ..] => Self::Stream(Box::new(flate2::read::MultiGzDecoder::new(self.into_stream()))),
             [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => {

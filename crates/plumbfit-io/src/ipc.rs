@@ -12,7 +12,7 @@ use plumbfit::{
 
 use crate::{
     input::{Disk, Stream},
-    table::{Table, decode},
+    table::{Table, guarded},
 };
 
 pub struct IpcTable {
@@ -37,13 +37,13 @@ impl Read for PastTheEnd {
 
 impl IpcTable {
     pub fn file(disk: Disk, name: &str) -> Result<Self> {
-        let reader = decode(name, || FileReader::try_new(disk.at(0), None))?;
+        let reader = guarded(name, || FileReader::try_new(disk.at(0), None))?;
         Ok(Self { schema: Schema::from(&*reader.schema()), origin: Origin::File(disk) })
     }
 
     pub fn stream(stream: Stream, name: &str) -> Result<Self> {
         let reader =
-            decode(name, || StreamReader::try_new_buffered(Box::new(stream.chain(PastTheEnd)) as Stream, None))?;
+            guarded(name, || StreamReader::try_new_buffered(Box::new(stream.chain(PastTheEnd)) as Stream, None))?;
         Ok(Self { schema: Schema::from(&*reader.schema()), origin: Origin::Stream(Box::new(reader)) })
     }
 }
@@ -63,10 +63,10 @@ impl Table for IpcTable {
             Origin::Stream(reader) => (reader, positions),
             Origin::File(disk) => {
                 let (needed, positions) = positions.projected();
-                (Box::new(decode(name, || FileReader::try_new(disk.at(0), Some(needed)))?), positions)
+                (Box::new(guarded(name, || FileReader::try_new(disk.at(0), Some(needed)))?), positions)
             }
         };
-        let batches = std::iter::from_fn(move || decode(name, || batches.next().transpose()).transpose());
+        let batches = std::iter::from_fn(move || guarded(name, || batches.next().transpose()).transpose());
         Ok(arrow_parts(batches, Some(name), None, request, positions))
     }
 }

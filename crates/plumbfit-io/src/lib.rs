@@ -11,6 +11,7 @@
 
 mod deferred;
 mod files;
+mod formats;
 mod input;
 mod ipc;
 pub mod limits;
@@ -25,4 +26,5 @@ mod write;
 
 pub use files::Files;
 pub use options::{DateOrder, ReadOptions};
+pub use paths::refuse_twice;
 pub use write::{Output, RowWriter, load_model, remove_unfinished_files, save_model};

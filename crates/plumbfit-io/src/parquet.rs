@@ -29,7 +29,7 @@ use plumbfit::{
 
 use crate::{
     input::{Disk, DiskReader},
-    table::{Table, damaged, decode},
+    table::{Table, damaged, guarded},
 };
 
 const STRIPS: usize = 32;
@@ -65,7 +65,7 @@ pub struct ParquetTable {
 
 impl ParquetTable {
     pub fn open(disk: Disk, name: &str) -> Result<Self> {
-        let metadata = decode(name, || ArrowReaderMetadata::load(&disk, ArrowReaderOptions::new()))?;
+        let metadata = guarded(name, || ArrowReaderMetadata::load(&disk, ArrowReaderOptions::new()))?;
         Ok(Self { schema: Schema::from(&**metadata.schema()), disk, metadata })
     }
 
@@ -89,12 +89,12 @@ impl Table for ParquetTable {
     fn scan<'a>(self: Box<Self>, name: &'a str, request: &'a Request, positions: Positions) -> Result<Parts<'a>> {
         let (needed, positions) = positions.projected();
         let (positions, schema) =
-            (Arc::new(positions), Arc::new(decode(name, || self.metadata.schema().project(&needed))?));
+            (Arc::new(positions), Arc::new(guarded(name, || self.metadata.schema().project(&needed))?));
         let mut next_row = 0;
         Ok(Box::new((0..self.metadata.metadata().num_row_groups()).flat_map(move |index| -> Parts<'a> {
             let rows = usize::try_from(self.metadata.metadata().row_group(index).num_rows()).unwrap_or(0);
             let part_rows = request.rows_per_part(Some(rows));
-            let strips = decode(name, || {
+            let strips = guarded(name, || {
                 needed
                     .chunks(needed.len().div_ceil(STRIPS).max(1))
                     .map(|columns| self.strip(index, columns, part_rows))
@@ -150,7 +150,7 @@ impl Group<'_> {
         while strip.decoded <= index {
             // A decoder that failed is not put back, so it is never asked again.
             let mut reader = strip.reader.take().ok_or_else(|| damaged(self.name, "a column cannot be decoded"))?;
-            let batch = decode(self.name, || reader.next().transpose())?
+            let batch = guarded(self.name, || reader.next().transpose())?
                 .ok_or_else(|| damaged(self.name, "a column ends early"))?;
             strip.ready.insert(strip.decoded, batch);
             strip.decoded += 1;
@@ -173,7 +173,7 @@ impl Group<'_> {
         }
         let columns: Vec<ArrayRef> = pieces.iter().flatten().flat_map(RecordBatch::columns).cloned().collect();
         let options = RecordBatchOptions::new().with_row_count(Some(self.rows_in(index)));
-        decode(self.name, || RecordBatch::try_new_with_options(self.schema.clone(), columns, &options))
+        guarded(self.name, || RecordBatch::try_new_with_options(self.schema.clone(), columns, &options))
     }
 }
 

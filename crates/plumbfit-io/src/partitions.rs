@@ -1,66 +1,90 @@
 //! Folders named `key=value`, as columns that are constant within each file.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use arrow_array::StringArray;
 use plumbfit::{
     Error, Result,
-    source::{Batch, Column, Missing, Part, Parts, Request},
-    words,
+    source::{Batch, Column, Part, Parts, Request, Schema},
 };
 
-use crate::{paths::Found, text};
+use crate::{
+    ReadOptions,
+    paths::Found,
+    text::{self, Spelling},
+};
 
-/// A column for each key of the first file, of the kind that all the files' values show.
-pub fn columns<'a>(files: impl Iterator<Item = &'a Found> + Clone, missing: &Missing) -> Vec<Column> {
-    let column = |(key, _): &(String, String)| {
-        let values = files.clone().flat_map(|file| &file.partitions).filter(|(other, _)| other == key);
-        text::column_of(key, values.map(|(_, value)| value.as_str()), missing)
-    };
-    files.clone().take(1).flat_map(|first| &first.partitions).map(column).collect()
-}
+/// By key: the column that all the files' values make, and how it spells them.
+pub struct Partitions(HashMap<String, (Column, Spelling)>);
 
-/// The requested constants, each with its index in the request.
-#[derive(Default)]
-struct Constants {
+/// One file's values that a request asks for, each with its index there.
+pub struct Constants {
+    /// As the request spells them.
+    pub names: Vec<String>,
     numbers: Vec<(usize, f64)>,
     labels: Vec<(usize, String)>,
     copies: Vec<(usize, String)>,
 }
 
-/// Adds the `constants` that `request` asks for to every batch of `parts`.
-pub fn fill<'a>(parts: Parts<'a>, constants: &[(String, String)], request: &Request, file: &str) -> Result<Parts<'a>> {
-    if constants.is_empty() {
-        return Ok(parts);
+impl Partitions {
+    pub fn new<'a>(files: impl Iterator<Item = &'a Found>, options: &ReadOptions) -> Self {
+        let mut values: HashMap<&str, Vec<&str>> = HashMap::new();
+        files.flat_map(|file| &file.partitions).for_each(|(key, value)| values.entry(key).or_default().push(value));
+        Self(
+            values
+                .into_iter()
+                .map(|(key, values)| (key.into(), text::column_of(key, values.into_iter(), options)))
+                .collect(),
+        )
     }
-    let pick = |names: &mut dyn Iterator<Item = &String>| -> Vec<(usize, String)> {
-        names
-            .enumerate()
-            .filter_map(|(slot, name)| Some((slot, constants.iter().find(|(key, _)| key == name)?.1.clone())))
-            .collect()
-    };
-    let number = |(slot, value): (usize, String)| {
-        let mistake = || {
-            Error::data(format!(
-                "the folder's `{}` must be a number, but is {}",
-                request.numbers[slot].name,
-                words::quoted(&value)
-            ))
-            .at(file)
+
+    pub fn column(&self, key: &str) -> Column {
+        self.0[key].0.clone()
+    }
+
+    /// A column that the file has of its `own` goes before a folder of that name.
+    pub fn constants(&self, file: &Found, own: &Schema, request: &Request) -> Result<Constants> {
+        let folders: Vec<_> = file.partitions.iter().filter(|(key, _)| own.find(key).is_err()).collect();
+        let mut names = Vec::new();
+        let mut pick = |wanted: &mut dyn Iterator<Item = &String>| -> Vec<(usize, &(String, String))> {
+            let find = |(slot, name): (usize, &String)| {
+                let alike = folders.iter().filter(|(key, _)| key.to_lowercase() == name.to_lowercase());
+                let folder = alike.min_by_key(|(key, _)| key != name)?;
+                names.push(name.clone());
+                Some((slot, *folder))
+            };
+            wanted.enumerate().filter_map(find).collect()
         };
-        Ok((slot, text::number_of(&value, &request.missing).ok_or_else(mistake)?))
-    };
-    let constants = Arc::new(Constants {
-        numbers: pick(&mut request.numbers.iter().map(|column| &column.name))
-            .into_iter()
-            .map(number)
-            .collect::<Result<_>>()?,
-        labels: pick(&mut request.labels.iter().map(|column| &column.name)),
-        copies: pick(&mut request.copies.iter()),
-    });
-    Ok(Box::new(
-        parts.map(move |part| Ok(Box::new(Filled { part: part?, constants: constants.clone() }) as Box<dyn Part>)),
-    ))
+        let number = |(slot, (key, value)): (usize, &(String, String))| {
+            let spelling = &self.0[key].1;
+            let mistake = || Error::data(format!("the folders' `{key}` {}", spelling.complaint(value.as_bytes(), key)));
+            let mut number = [spelling.read(value.as_bytes(), &request.missing).ok_or_else(mistake)?];
+            spelling.drop_sentinels(&mut number, &request.missing);
+            Ok((slot, number[0]))
+        };
+        let text = |picked: Vec<(usize, &(String, String))>| {
+            picked.into_iter().map(|(slot, (_, value))| (slot, value.clone())).collect()
+        };
+        Ok(Constants {
+            numbers: pick(&mut request.numbers.iter().map(|column| &column.name))
+                .into_iter()
+                .map(number)
+                .collect::<Result<_>>()?,
+            labels: text(pick(&mut request.labels.iter().map(|column| &column.name))),
+            copies: text(pick(&mut request.copies.iter())),
+            names,
+        })
+    }
+}
+
+impl Constants {
+    /// Adds them to every batch of `parts`.
+    pub fn fill(self, parts: Parts<'_>) -> Parts<'_> {
+        let constants = Arc::new(self);
+        Box::new(
+            parts.map(move |part| Ok(Box::new(Filled { part: part?, constants: constants.clone() }) as Box<dyn Part>)),
+        )
+    }
 }
 
 struct Filled<'a> {

@@ -1,19 +1,31 @@
 //! From files, folders and globs to a list of files.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
 
 use plumbfit::{Error, Result};
 
 /// What a folder's tables end in, before any `.gz` or `.zst`. Its other files are not data.
-const EXTENSIONS: [&str; 17] = [
+pub const EXTENSIONS: [&str; 20] = [
     "csv", "tsv", "tab", "psv", "txt", "dat", "data", "parquet", "pq", "arrow", "arrows", "feather", "ipc", "jsonl",
-    "ndjson", "xlsx", "xls",
+    "ndjson", "xlsx", "xls", "xlsm", "xlsb", "ods",
 ];
 
 /// A file to read, with the `key=value` folders that it was found in.
 pub struct Found {
     pub path: PathBuf,
     pub partitions: Vec<(String, String)>,
+}
+
+/// Fails if two of `paths`, of tables or of models, are one file.
+pub fn refuse_twice<'a>(mut paths: impl Iterator<Item = &'a PathBuf>) -> Result<()> {
+    let mut seen = HashSet::new();
+    let twice = paths.find(|path| path.canonicalize().is_ok_and(|path| !seen.insert(path)));
+    twice.map_or(Ok(()), |path| {
+        Err(Error::usage("this is given twice, which would count its rows twice").at(path.display()))
+    })
 }
 
 pub fn expand(given: &Path) -> Result<Vec<Found>> {

@@ -3,17 +3,8 @@
 use std::{fmt::Display, io, panic};
 
 use plumbfit::{
-    Error, Note, Result,
+    Error, Result,
     source::{Parts, Positions, Request, Schema},
-};
-
-use crate::{
-    ReadOptions,
-    input::{Format, Input},
-    ipc::IpcTable,
-    parquet::ParquetTable,
-    text::TextTable,
-    workbook,
 };
 
 pub trait Table: Send {
@@ -35,26 +26,12 @@ pub trait Table: Send {
         None
     }
 
-    fn notes(&self) -> Vec<Note> {
-        Vec::new()
+    /// That of a column of amounts.
+    fn currency(&self, _column: usize) -> Option<char> {
+        None
     }
 
     fn scan<'a>(self: Box<Self>, name: &'a str, request: &'a Request, positions: Positions) -> Result<Parts<'a>>;
-}
-
-pub fn open(input: Input, name: &str, options: &ReadOptions) -> Result<Box<dyn Table>> {
-    let unreadable = |error: io::Error| unreadable(name, &error);
-    let (input, format) = input.unwrap().map_err(unreadable)?;
-    if options.sheet.is_some() && format != Format::Workbook {
-        return Err(Error::data("--sheet was given, but this is not a workbook").at(name));
-    }
-    Ok(match format {
-        Format::Text => Box::new(TextTable::open(input, name, options)?),
-        Format::Parquet => Box::new(ParquetTable::open(input.into_disk().map_err(unreadable)?, name)?),
-        Format::ArrowFile => Box::new(IpcTable::file(input.into_disk().map_err(unreadable)?, name)?),
-        Format::ArrowStream => Box::new(IpcTable::stream(input.into_stream(), name)?),
-        Format::Workbook => Box::new(workbook::open(&input.into_disk().map_err(unreadable)?, name, options)?),
-    })
 }
 
 /// A failure to read. The decompressors report bad data as errors that no system call gave.
@@ -67,7 +44,7 @@ pub fn damaged(name: &str, why: impl Display) -> Error {
 }
 
 /// Runs another crate's decoder. On some damaged files they panic, which is then the file's fault too.
-pub fn decode<T, E: Display>(name: &str, decoder: impl FnOnce() -> Result<T, E>) -> Result<T> {
+pub fn guarded<T, E: Display>(name: &str, decoder: impl FnOnce() -> Result<T, E>) -> Result<T> {
     match panic::catch_unwind(panic::AssertUnwindSafe(decoder)) {
         Ok(result) => result.map_err(|error| damaged(name, error)),
         Err(_) => Err(damaged(name, "it cannot be decoded")),

@@ -10,7 +10,7 @@ use crate::{
     ReadOptions,
     input::{Disk, Input},
     limits,
-    table::{decode, unreadable},
+    table::{guarded, unreadable},
     text::{TextTable, write_quoted, write_typed},
 };
 
@@ -19,7 +19,7 @@ type Workbook = Sheets<Cursor<bytes::Bytes>>;
 pub fn open(disk: &Disk, name: &str, options: &ReadOptions) -> Result<TextTable> {
     let mut bytes = Vec::new();
     disk.at(0).read_to_end(&mut bytes).map_err(|error| unreadable(name, &error))?;
-    let mut workbook: Workbook = decode(name, || calamine::open_workbook_auto_from_rs(Cursor::new(bytes.into())))
+    let mut workbook: Workbook = guarded(name, || calamine::open_workbook_auto_from_rs(Cursor::new(bytes.into())))
         .map_err(|_| {
             Error::data("this is a damaged workbook, or a zip archive, which must be unpacked first").at(name)
         })?;
@@ -41,7 +41,7 @@ pub fn open(disk: &Disk, name: &str, options: &ReadOptions) -> Result<TextTable>
         }
     };
     for (index, sheet) in candidates.iter().enumerate() {
-        let cells = decode(name, || cells_of(&mut workbook, sheet))?;
+        let cells = guarded(name, || cells_of(&mut workbook, sheet))?;
         if cells.is_empty() {
             continue;
         }
@@ -61,7 +61,8 @@ pub fn open(disk: &Disk, name: &str, options: &ReadOptions) -> Result<TextTable>
         }
         return Ok(table);
     }
-    Err(Error::data("the sheet is empty").at(name))
+    let (empty, all) = (words::names(&candidates), words::names(&sheets));
+    Err(Error::data(format!("there is nothing on the sheet {empty}; --sheet chooses among {all}")).at(name))
 }
 
 /// The cells that hold something, row by row.

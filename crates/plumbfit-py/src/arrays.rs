@@ -12,27 +12,27 @@ use crate::{
     work::{self, raise},
 };
 
-/// `plumbfit.sklearn._base.Arrays`, a tuple: X, y, the weights, the folds, whether there is an intercept, and the threads.
+/// `plumbfit._forms.Arrays`.
 #[derive(FromPyObject)]
-pub struct Given<'py>(
-    AnyMatrix<'py>,
-    AnyMatrix<'py>,
-    Option<PyReadonlyArray1<'py, f64>>,
-    Option<PyReadonlyArray1<'py, f64>>,
-    bool,
-    Option<NonZeroUsize>,
-);
+pub struct GivenArrays<'py> {
+    x: AnyMatrix<'py>,
+    y: AnyMatrix<'py>,
+    weights: Option<PyReadonlyArray1<'py, f64>>,
+    folds: Option<PyReadonlyArray1<'py, f64>>,
+    intercept: bool,
+    threads: Option<NonZeroUsize>,
+}
 
-impl Given<'_> {
+impl GivenArrays<'_> {
     fn view(&self) -> PyResult<Arrays<'_>> {
         let [weights, folds] =
-            [&self.2, &self.3].map(|values| values.as_ref().map(|values| values.as_slice()).transpose());
-        Ok(Arrays { x: self.0.view()?, y: self.1.view()?, weights: weights?, folds: folds?, intercept: self.4 })
+            [&self.weights, &self.folds].map(|values| values.as_ref().map(|values| values.as_slice()).transpose());
+        Ok(Arrays { x: self.x.view()?, y: self.y.view()?, weights: weights?, folds: folds?, intercept: self.intercept })
     }
 }
 
 #[pyfunction]
-pub fn is_wide(given: Given<'_>) -> PyResult<bool> {
+pub fn is_wide(given: GivenArrays<'_>) -> PyResult<bool> {
     Ok(given.view()?.is_wide())
 }
 
@@ -65,12 +65,12 @@ impl Sums {
     #[staticmethod]
     fn fit<'py>(
         py: Python<'py>,
-        given: Given<'_>,
+        given: GivenArrays<'_>,
         earlier: Option<&Self>,
         positive: bool,
     ) -> PyResult<(Self, Solved<'py>, usize)> {
         let arrays = given.view()?;
-        let (sums, (fit, rank)) = work::run(py, given.5, |control| {
+        let (sums, (fit, rank)) = work::run(py, given.threads, |control| {
             let mut sums = ArraySums::new(&arrays, control)?;
             earlier.map_or(Ok(()), |earlier| sums.merge(earlier.0.clone()))?;
             sums.least_squares(positive, control).map(|fit| (sums, fit))
@@ -100,10 +100,10 @@ type Fold = (f64, Vec<f64>, Vec<f64>);
 #[pymethods]
 impl Prepared {
     #[new]
-    fn new(py: Python<'_>, given: Given<'_>) -> PyResult<Self> {
+    fn new(py: Python<'_>, given: GivenArrays<'_>) -> PyResult<Self> {
         let arrays = given.view()?;
-        work::run(py, given.5, |control| plumbfit::arrays::Prepared::new(&arrays, control))
-            .map(|prepared| Self(prepared, given.5))
+        work::run(py, given.threads, |control| plumbfit::arrays::Prepared::new(&arrays, control))
+            .map(|prepared| Self(prepared, given.threads))
     }
 
     fn solve<'py>(
@@ -135,7 +135,7 @@ impl Prepared {
         Ok(folds.into_iter().map(|fold| (fold.weight, fold.variations, fold.squared_errors)).collect())
     }
 
-    fn leave_one_out(&self, py: Python<'_>, given: Given<'_>, penalties: Vec<f64>) -> PyResult<Vec<f64>> {
+    fn leave_one_out(&self, py: Python<'_>, given: GivenArrays<'_>, penalties: Vec<f64>) -> PyResult<Vec<f64>> {
         let arrays = given.view()?;
         work::run(py, self.1, |control| self.0.leave_one_out(&arrays, &penalties, control))
     }
@@ -158,7 +158,14 @@ impl Learner {
     }
 
     /// A fit from zero or, as an `update`, one more pass from here. `task` and `schedule` are JSON.
-    fn learn(&self, py: Python<'_>, given: Given<'_>, task: &str, schedule: &str, update: bool) -> PyResult<Self> {
+    fn learn(
+        &self,
+        py: Python<'_>,
+        given: GivenArrays<'_>,
+        task: &str,
+        schedule: &str,
+        update: bool,
+    ) -> PyResult<Self> {
         let (arrays, task, schedule) = (given.view()?, work::options(task)?, work::options(schedule)?);
         let learn = |control: plumbfit::Control<'_>| {
             if update {
@@ -167,7 +174,7 @@ impl Learner {
                 plumbfit::arrays::Learner::fit(&arrays, task, schedule, control)
             }
         };
-        work::run(py, given.5, learn).map(Self)
+        work::run(py, given.threads, learn).map(Self)
     }
 
     fn solved<'py>(&self, py: Python<'py>) -> PyResult<Solved<'py>> {

@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 
 use crate::{
     rows::Rows,
-    sources::Given,
+    sources::GivenTable,
     work::{self, Watch, raise},
 };
 
@@ -42,6 +42,7 @@ impl Call {
         py: Python<'_>,
         (training, validation, test): &Tables<'_>,
         options: &Options,
+        like: Option<&plumbfit::Transformer>,
         takes_passes: bool,
         work: impl FnOnce(Data<'_>, Control<'_>) -> plumbfit::Result<T> + Send,
     ) -> PyResult<T> {
@@ -49,9 +50,9 @@ impl Call {
         let watch = Watch::new();
         options.check_with(validation.is_some(), test.is_some()).map_err(raise)?;
         let (training, takes_passes) =
-            (training.ready(&options.missing, &watch)?, takes_passes || validation.is_some());
+            (training.ready(&options.missing, like, &watch)?, takes_passes || validation.is_some());
         let [validation, test] = [validation, test]
-            .map(|given| given.as_ref().map(|given| given.ready(&options.missing, &watch)).transpose());
+            .map(|given| given.as_ref().map(|given| given.ready(&options.missing, like, &watch)).transpose());
         let (validation, test) = (validation?, test?);
         watch.run(py, self.threads, |control| {
             let (training, validation, test) = (
@@ -68,11 +69,11 @@ impl Call {
         &self,
         py: Python<'_>,
         transformer: &plumbfit::Transformer,
-        given: &Given<'_>,
+        given: &GivenTable<'_>,
         work: impl FnOnce(&dyn Source, &PredictOptions, Control<'_>) -> plumbfit::Result<T> + Send,
     ) -> PyResult<T> {
         let (options, watch): (PredictOptions, _) = (self.options()?, Watch::new());
-        let ready = given.ready(transformer.missing(&options), &watch)?.after(transformer);
+        let ready = given.ready(transformer.missing(&options), Some(transformer), &watch)?;
         watch.run(py, self.threads, |control| work(&*ready.open(false)?, &options, control))
     }
 
@@ -81,15 +82,4 @@ impl Call {
     }
 }
 
-pub type Tables<'py> = (Given<'py>, Option<Given<'py>>, Option<Given<'py>>);
-
-pub fn to_json(result: &impl serde::Serialize) -> String {
-    serde_json::to_string(result).expect("results are plain data")
-}
-
-/// Each note's kind and message.
-pub type Notes = Vec<(String, String)>;
-
-pub fn notes_of(notes: &[Note]) -> Notes {
-    notes.iter().map(|note| (note.kind.to_string(), note.message.clone())).collect()
-}
+pub type Tables<'py> = (GivenTable<'py>, Option<GivenTable<'py>>, Option<GivenTable<'py>>);

@@ -8,8 +8,9 @@ use plumbfit_report::{Findings, Sheet};
 use pyo3::prelude::*;
 
 use crate::{
-    call::{Call, Notes, Tables, notes_of, to_json},
+    call::{Call, Tables},
     models::Model,
+    results::{Notes, notes_of, to_json},
     work::{self, raise},
 };
 
@@ -31,8 +32,7 @@ fn conclude(
 ) -> plumbfit::Result<Vec<Note>> {
     let rows = Some(data.training).filter(|rows| rows.cluster().is_none());
     let findings = page.is_some().then(|| Findings::new(model, tuning, rows, control)).transpose()?;
-    let own = tuning.map_or(&model.report().notes, |tuning| &tuning.notes);
-    let notes = [&own[..], findings.as_ref().map_or(&[][..], Findings::new_notes)].concat();
+    let notes = findings.as_ref().map_or(plumbfit_report::notes_of(model, tuning), Findings::notes).to_vec();
     strict.check(&notes)?;
     page.zip(findings).map(|(page, findings)| page.finish_with(findings.page().as_bytes())).transpose()?;
     Ok(notes)
@@ -40,8 +40,10 @@ fn conclude(
 
 /// Opens the page, and has a descent keep its epochs for it.
 fn prepare(options: Options, page: Option<&Path>) -> PyResult<(Options, Option<Output>)> {
-    let trace = options.trace || page.is_some() && options.descends();
-    Ok((Options { trace, ..options }, page.map(Output::file).transpose().map_err(raise)?))
+    Ok((
+        if page.is_some() { Findings::options_for(options) } else { options },
+        page.map(Output::file).transpose().map_err(raise)?,
+    ))
 }
 
 #[pyfunction]
@@ -52,21 +54,19 @@ pub fn fit(
     call: Call,
     page: Option<PathBuf>,
 ) -> PyResult<(Model, Notes)> {
-    #[derive(serde::Deserialize)]
-    struct Given {
-        method: Option<plumbfit::Method>,
-    }
     let (given, strict): (Options, _) = (call.options()?, call.strict()?);
     let (formula, like, options) = match &pattern {
         Pattern::Formula(text) => (Formula::parse(text).map_err(raise)?, None, given),
         Pattern::Like(like) => {
-            (like.0.formula().clone(), Some(&like.0), like.0.inherit(&given, call.options::<Given>()?.method))
+            let named: serde_json::Map<String, serde_json::Value> = call.options()?;
+            let inherited = like.0.inherit(&given, named.contains_key("method").then_some(given.method));
+            (like.0.formula().clone(), Some(&like.0), inherited.with(&given, named.keys().map(String::as_str)))
         }
     };
     let (options, page) = prepare(options, page.as_deref())?;
     let takes_passes =
         page.is_some() || if like.is_some() { options.takes_passes_like() } else { options.takes_passes(&formula) };
-    call.fit(py, &tables, &options, takes_passes, |data, control| {
+    call.fit(py, &tables, &options, like.map(plumbfit::Model::transformer), takes_passes, |data, control| {
         let model = like.map_or_else(
             || plumbfit::Model::fit(&formula, data, &options, control),
             |like| like.fit_like(data, &options, control),
@@ -87,7 +87,7 @@ pub fn tune(
 ) -> PyResult<(Model, [String; 4])> {
     let (vary, strict): (Vary, _) = (vary.parse().map_err(raise)?, call.strict()?);
     let (options, page) = prepare(call.options()?, page.as_deref())?;
-    let (model, tuning) = call.fit(py, &tables, &options, true, |data, control| {
+    let (model, tuning) = call.fit(py, &tables, &options, None, true, |data, control| {
         let (model, tuning) = plumbfit::tune(formula, &vary, &Bases::default(), data, &options, control)?;
         conclude(&model, Some(&tuning), data, page, &strict, control).map(|notes| (model, Tuning { notes, ..tuning }))
     })?;
@@ -100,8 +100,8 @@ pub fn tune(
 pub fn compare(py: Python<'_>, formulas: Vec<String>, tables: Tables<'_>, call: Call) -> PyResult<[String; 3]> {
     let formulas = formulas.iter().map(|text| Formula::parse(text)).collect::<Result<Vec<_>, _>>().map_err(raise)?;
     let options = &call.options()?;
-    let comparison =
-        call.fit(py, &tables, options, true, |data, control| plumbfit::compare(&formulas, data, options, control))?;
+    let comparison = call
+        .fit(py, &tables, options, None, true, |data, control| plumbfit::compare(&formulas, data, options, control))?;
     let sheet = Sheet::from(&comparison);
     call.check(&comparison.notes).map(|()| [to_json(&comparison), sheet.to_string(), sheet.to_html()])
 }

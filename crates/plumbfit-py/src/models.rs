@@ -9,9 +9,10 @@ use plumbfit_report::{Findings, Sheet};
 use pyo3::prelude::*;
 
 use crate::{
-    call::{Call, Notes, notes_of, to_json},
+    call::Call,
+    results::{Notes, notes_of, to_json},
     rows::Rows,
-    sources::Given,
+    sources::GivenTable,
     transformer::Transformer,
     work::{self, Watch},
 };
@@ -76,20 +77,20 @@ impl Model {
         Transformer(self.0.transformer().clone())
     }
 
-    fn predict(&self, py: Python<'_>, table: Given<'_>, call: Call) -> PyResult<Rows> {
+    fn predict(&self, py: Python<'_>, table: GivenTable<'_>, call: Call) -> PyResult<Rows> {
         call.rows(call.apply(py, self.0.transformer(), &table, |source, options, control| {
             self.0.predict(source, options, control)
         })?)
     }
 
-    fn score(&self, py: Python<'_>, table: Given<'_>, call: Call) -> PyResult<String> {
+    fn score(&self, py: Python<'_>, table: GivenTable<'_>, call: Call) -> PyResult<String> {
         let score = call.apply(py, self.0.transformer(), &table, |source, options, control| {
             self.0.score(source, options, control)
         })?;
         call.check(&score.notes).map(|()| to_json(&score))
     }
 
-    fn residuals(&self, py: Python<'_>, table: Given<'_>, call: Call) -> PyResult<Rows> {
+    fn residuals(&self, py: Python<'_>, table: GivenTable<'_>, call: Call) -> PyResult<Rows> {
         call.rows(call.apply(py, self.0.transformer(), &table, |source, options, control| {
             self.0.residuals(source, options, control)
         })?)
@@ -100,7 +101,7 @@ impl Model {
         call.rows(work::run(py, call.threads, |control| self.0.effect(column, &options, control))?)
     }
 
-    fn update(&self, py: Python<'_>, table: Given<'_>, call: Call) -> PyResult<Self> {
+    fn update(&self, py: Python<'_>, table: GivenTable<'_>, call: Call) -> PyResult<Self> {
         let transformer = self.0.transformer();
         let model = call.apply(py, transformer, &table, |source, options, control| {
             self.0.update_with(source, transformer.missing(options), control)
@@ -113,12 +114,15 @@ impl Model {
         &self,
         py: Python<'_>,
         tuning: Option<&str>,
-        table: Option<Given<'_>>,
+        table: Option<GivenTable<'_>>,
         path: Option<PathBuf>,
         call: Call,
     ) -> PyResult<(String, String, Notes)> {
         let (tuning, strict, watch) = (tuning.map(work::options::<Tuning>).transpose()?, call.strict()?, Watch::new());
-        let ready = table.as_ref().map(|table| table.ready(&self.0.options().missing, &watch)).transpose()?;
+        let ready = table
+            .as_ref()
+            .map(|table| table.ready(&self.0.options().missing, Some(self.0.transformer()), &watch))
+            .transpose()?;
         watch.run(py, call.threads, |control| {
             let rows = ready.map(|ready| ready.open(true)).transpose()?;
             let findings = Findings::new(&self.0, tuning.as_ref(), rows.as_deref(), control)?;

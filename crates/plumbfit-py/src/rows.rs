@@ -1,21 +1,27 @@
 //! Per-row results, on their way to the caller's frame library.
 
 use arrow_array::{
-    Array, Float64Array, RecordBatchIterator, cast::AsArray, ffi_stream::FFI_ArrowArrayStream, types::Int64Type,
+    Array, ArrayRef, ArrowPrimitiveType, Float64Array, RecordBatchIterator,
+    cast::AsArray,
+    ffi_stream::FFI_ArrowArrayStream,
+    types::{Int64Type, UInt64Type},
 };
 use arrow_schema::DataType;
 use numpy::IntoPyArray;
 use pyo3::{IntoPyObjectExt, exceptions::PyValueError, prelude::*, types::PyCapsule};
 
-use crate::arrow::CAPSULE;
+use crate::{
+    arrow::CAPSULE,
+    results::{Notes, notes_of},
+};
 
 #[pyclass(frozen, module = "plumbfit._native")]
 pub struct Rows(pub plumbfit::Rows);
 
 #[pymethods]
 impl Rows {
-    fn notes(&self) -> crate::call::Notes {
-        crate::call::notes_of(&self.0.notes)
+    fn notes(&self) -> Notes {
+        notes_of(&self.0.notes)
     }
 
     /// Each column's name, and an array of its numbers with NaN for null, or a list of its text.
@@ -24,9 +30,9 @@ impl Rows {
         let mut columns = Vec::new();
         for (index, field) in self.0.batches[0].schema_ref().fields().iter().enumerate() {
             let has_gaps = self.0.batches.iter().any(|batch| batch.column(index).null_count() > 0);
-            let is_whole = field.data_type().is_signed_integer();
+            let is_whole = field.data_type().is_integer();
             let kind = if is_whole && !has_gaps {
-                DataType::Int64
+                if *field.data_type() == DataType::UInt64 { DataType::UInt64 } else { DataType::Int64 }
             } else if is_whole || field.data_type().is_floating() {
                 DataType::Float64
             } else {
@@ -39,8 +45,9 @@ impl Rows {
             let values = if kind == DataType::Utf8 {
                 pieces.iter().flat_map(|piece| piece.as_string::<i32>()).collect::<Vec<_>>().into_bound_py_any(py)?
             } else if kind == DataType::Int64 {
-                let numbers = pieces.iter().flat_map(|piece| piece.as_primitive::<Int64Type>().values());
-                numbers.copied().collect::<Vec<_>>().into_pyarray(py).into_any()
+                joined::<Int64Type>(&pieces).into_pyarray(py).into_any()
+            } else if kind == DataType::UInt64 {
+                joined::<UInt64Type>(&pieces).into_pyarray(py).into_any()
             } else {
                 let mut numbers = vec![0.0; rows];
                 let mut room = &mut numbers[..];
@@ -65,6 +72,10 @@ impl Rows {
         let batches = RecordBatchIterator::new(self.0.batches.clone().into_iter().map(Ok), self.0.batches[0].schema());
         PyCapsule::new_with_value(py, FFI_ArrowArrayStream::new(Box::new(batches)), CAPSULE)
     }
+}
+
+fn joined<T: ArrowPrimitiveType>(pieces: &[ArrayRef]) -> Vec<T::Native> {
+    pieces.iter().flat_map(|piece| piece.as_primitive::<T>().values()).copied().collect()
 }
 
 /// With NaN for null.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use numpy::PyReadonlyArray1;
 use plumbfit::{
-    Result,
+    Result, Transformer,
     cluster::Remote,
     source::{Column, Kind, Missing, Source, Table},
 };
@@ -13,15 +13,15 @@ use pyo3::prelude::*;
 
 use crate::{
     arrow::Stream,
-    cluster::Driver,
+    driver::Driver,
     numpy_views::AnyMatrix,
-    work::{Watch, raise},
+    work::{self, Watch, raise},
 };
 
-/// The classes of `plumbfit._sources`, told apart by their attributes.
+/// The classes of `plumbfit._forms`, told apart by their attributes.
 #[derive(FromPyObject)]
-pub enum Given<'py> {
-    Files { paths: Vec<PathBuf>, reading: Reading },
+pub enum GivenTable<'py> {
+    Files { paths: Vec<PathBuf>, reading: Bound<'py, PyAny> },
     Columns { columns: Vec<GivenColumns<'py>> },
     Arrow { tables: Bound<'py, PyAny>, rows: Option<usize>, is_repeatable: bool },
     Remote { example: Bound<'py, PyAny>, frame: Bound<'py, PyAny> },
@@ -30,11 +30,13 @@ pub enum Given<'py> {
 #[derive(FromPyObject)]
 pub enum GivenColumns<'py> {
     Numbers { names: Vec<String>, values: AnyMatrix<'py>, are_dates: bool },
+    Signed { name: String, integers: PyReadonlyArray1<'py, i64>, is_missing: PyReadonlyArray1<'py, bool> },
+    Unsigned { name: String, integers: PyReadonlyArray1<'py, u64>, is_missing: PyReadonlyArray1<'py, bool> },
     Levels { name: String, codes: PyReadonlyArray1<'py, u32>, levels: Vec<String>, is_declared: bool },
 }
 
-#[derive(FromPyObject)]
-pub struct Reading {
+#[derive(serde::Deserialize)]
+struct Reading {
     delimiter: Option<String>,
     decimal: Option<char>,
     thousands: Option<char>,
@@ -52,16 +54,20 @@ pub enum Ready<'a> {
     Remote(Remote<Box<Driver<'a>>>),
 }
 
-impl Given<'_> {
-    pub fn ready<'a>(&'a self, missing: &Missing, watch: &'a Watch) -> PyResult<Ready<'a>> {
+impl GivenTable<'_> {
+    /// `like` is the model that the rows go with, if there is one.
+    pub fn ready<'a>(&'a self, missing: &Missing, like: Option<&Transformer>, watch: &'a Watch) -> PyResult<Ready<'a>> {
         Ok(match self {
-            Self::Files { paths, reading } => Ready::Files(paths, reading.options(missing).map_err(raise)?),
+            Self::Files { paths, reading } => {
+                let reading: Reading = work::options(&reading.call_method0("json")?.extract::<String>()?)?;
+                Ready::Files(paths, reading.options(missing, like).map_err(raise)?)
+            }
             Self::Arrow { tables, rows, is_repeatable } => {
                 Ready::Stream(Box::new(Stream::new(tables, *rows, *is_repeatable, watch)?))
             }
             Self::Remote { example, frame } => {
-                let example: Given<'_> = example.extract()?;
-                let schema = example.ready(missing, watch)?.open(false).map_err(raise)?.schema().clone();
+                let example: GivenTable<'_> = example.extract()?;
+                let schema = example.ready(missing, like, watch)?.open(false).map_err(raise)?.schema().clone();
                 Ready::Remote(Remote::new(schema, Box::new(Driver { frame: frame.clone().unbind(), watch })))
             }
             Self::Columns { columns } => {
@@ -76,6 +82,12 @@ impl GivenColumns<'_> {
         Ok(match self {
             Self::Numbers { names, values, are_dates: true } => table.dates(names.concat(), values.view()?),
             Self::Numbers { names, values, .. } => table.matrix(names, values.view()?),
+            Self::Signed { name, integers, is_missing } => {
+                table.integers(name, cells(integers.as_slice()?, is_missing.as_slice()?))
+            }
+            Self::Unsigned { name, integers, is_missing } => {
+                table.unsigned(name, cells(integers.as_slice()?, is_missing.as_slice()?))
+            }
             Self::Levels { name, codes, levels, is_declared } => table.coded(
                 Column::new(name, if *is_declared { Kind::Category } else { Kind::Text }),
                 codes.as_slice()?.to_vec(),
@@ -85,8 +97,12 @@ impl GivenColumns<'_> {
     }
 }
 
+fn cells<T: Copy>(values: &[T], is_missing: &[bool]) -> impl Iterator<Item = Option<T>> {
+    values.iter().zip(is_missing).map(|(&value, is_missing)| (!is_missing).then_some(value))
+}
+
 impl Reading {
-    fn options(&self, missing: &Missing) -> Result<ReadOptions> {
+    fn options(&self, missing: &Missing, like: Option<&Transformer>) -> Result<ReadOptions> {
         Ok(ReadOptions {
             delimiter: self.delimiter.as_deref().map(ReadOptions::parse_delimiter).transpose()?,
             decimal: self.decimal,
@@ -96,22 +112,12 @@ impl Reading {
             dates: self.dates.as_deref().map(str::parse).transpose()?,
             sheet: self.sheet.clone(),
             missing: missing.clone(),
-            doubts_points: false,
+            doubts_points: like.is_some_and(Transformer::had_decimal_commas),
         })
     }
 }
 
 impl<'a> Ready<'a> {
-    /// For rows that go with a model.
-    pub fn after(self, transformer: &plumbfit::Transformer) -> Self {
-        match self {
-            Self::Files(paths, options) => {
-                Self::Files(paths, ReadOptions { doubts_points: transformer.had_decimal_commas(), ..options })
-            }
-            other => other,
-        }
-    }
-
     /// With `takes_passes`, what can be read only once is first copied: a pipe to disk, a stream to memory.
     pub fn open(self, takes_passes: bool) -> Result<Box<dyn Source + 'a>> {
         Ok(match self {

@@ -5,10 +5,11 @@ use plumbfit::{Control, Data, Formula, Options, PredictOptions, basis::Bases};
 use pyo3::prelude::*;
 
 use crate::{
-    call::{Call, Notes, notes_of},
+    call::Call,
     filling::Filling,
+    results::{Notes, notes_of},
     rows::Rows,
-    sources::Given,
+    sources::GivenTable,
     work::raise,
 };
 
@@ -27,10 +28,10 @@ impl Transformer {
     }
 
     #[staticmethod]
-    fn fit(py: Python<'_>, formula: &str, table: Given<'_>, call: Call) -> PyResult<Self> {
+    fn fit(py: Python<'_>, formula: &str, table: GivenTable<'_>, call: Call) -> PyResult<Self> {
         let formula = Formula::parse(formula).map_err(raise)?;
         let options = &call.options()?;
-        call.fit(py, &(table, None, None), options, true, |data, control| {
+        call.fit(py, &(table, None, None), options, None, true, |data, control| {
             plumbfit::Transformer::fit(&formula, data.training, options, control)
         })
         .map(Self)
@@ -41,7 +42,7 @@ impl Transformer {
     fn fit_transform(
         py: Python<'_>,
         formula: &str,
-        table: Given<'_>,
+        table: GivenTable<'_>,
         learning: Call,
         applying: Call,
     ) -> PyResult<Rows> {
@@ -54,7 +55,7 @@ impl Transformer {
                 control,
             )
         };
-        applying.rows(learning.fit(py, &(table, None, None), options, true, work)?)
+        applying.rows(learning.fit(py, &(table, None, None), options, None, true, work)?)
     }
 
     fn names(&self) -> Vec<String> {
@@ -69,7 +70,7 @@ impl Transformer {
     fn fill(
         &self,
         py: Python<'_>,
-        table: Given<'_>,
+        table: GivenTable<'_>,
         call: Call,
         mut target: PyReadwriteArray2<'_, f64>,
     ) -> PyResult<Notes> {
@@ -81,7 +82,7 @@ impl Transformer {
         call.check(&notes).map(|()| notes_of(&notes))
     }
 
-    fn transform(&self, py: Python<'_>, table: Given<'_>, call: Call) -> PyResult<Rows> {
+    fn transform(&self, py: Python<'_>, table: GivenTable<'_>, call: Call) -> PyResult<Rows> {
         call.rows(
             call.apply(py, &self.0, &table, |source, options, control| self.0.transform(source, options, control))?,
         )

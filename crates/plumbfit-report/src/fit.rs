@@ -79,7 +79,7 @@ fn standard_errors(sheet: &mut Sheet, robust: Option<&Robust>, is_alone: bool) {
     let kind = match robust {
         None => return,
         Some(Robust::Uneven { se }) => format!("{se}, which allow for uneven variance"),
-        Some(Robust::Clustered { cluster, clusters }) if is_alone => {
+        Some(Robust::Clustered { cluster, clusters }) if is_alone && *clusters > 0 => {
             format!("clustered by {cluster}, in {}", words::count(*clusters, "cluster"))
         }
         Some(Robust::Clustered { cluster, .. }) => format!("clustered by {cluster}"),
@@ -88,8 +88,8 @@ fn standard_errors(sheet: &mut Sheet, robust: Option<&Robust>, is_alone: bool) {
 }
 
 pub fn anova(report: &Report) -> Vec<Vec<String>> {
-    let row = |test: &TermTest| {
-        let (f, p) = if test.name == "Residuals" {
+    let row = |(line, test): (usize, &TermTest)| {
+        let (f, p) = if line + 1 == report.anova.len() {
             Default::default()
         } else {
             (significant(test.f_statistic, 4), p_value(test.p_value))
@@ -98,7 +98,7 @@ pub fn anova(report: &Report) -> Vec<Vec<String>> {
     };
     [["term", "df", "sum of squares", "F", "p"].map(String::from).into()]
         .into_iter()
-        .chain(report.anova.iter().map(row))
+        .chain(report.anova.iter().enumerate().map(row))
         .collect()
 }
 

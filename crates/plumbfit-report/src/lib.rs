@@ -10,5 +10,5 @@ mod page;
 mod sheet;
 mod tuning;
 
-pub use findings::{Findings, plot_errors};
+pub use findings::{Findings, notes_of, plot_errors};
 pub use sheet::{Sheet, printable};

@@ -30,37 +30,20 @@
 
 use std::ops::Deref;
 
+pub use crate::source::cluster::{Cluster, Job};
 use crate::{
     Control, Error, ErrorKind, Result,
     apply::{CountErrors, CountMistakes, LeaveOneOut},
-    design::{Gather, Tally},
+    design::Tally,
     fitting::NameFolds,
     inference::{clusters::SumClusters, uneven::SumMeat},
-    models::{likelihood::Differentiate, ridge::LeaveEachOut},
+    learn::Gather,
+    models::likelihood::Differentiate,
+    problem::ridge::LeaveEachOut,
     reduce::{Answer, Heading, Plan, Reduction, VERSION, decode, encode},
     source::{Parts, Request, Schema, Source},
     summary::{CountCells, SumNarrowGroups, Summarize},
 };
-
-/// The machines that hold the partitions of a table. Each job must meet the same rows.
-pub trait Cluster: Sync {
-    /// How many rows the table has.
-    fn rows(&self) -> Result<u64>;
-
-    /// The [combination](combine) of every partition's [`work`], each counted once.
-    fn run(&self, job: Job<'_>) -> Result<Vec<u8>>;
-}
-
-/// One pass over the partitions.
-#[derive(Debug, Clone, Copy)]
-pub struct Job<'a> {
-    /// What [`work`] and [`combine`] take. They trust it, as a worker does its driver.
-    pub bytes: &'a [u8],
-    /// The only columns that it reads.
-    pub columns: &'a [&'a str],
-    /// Whether [`Partition::first_row`] matters to it.
-    pub needs_positions: bool,
-}
 
 /// Where a partition stands in its table.
 #[derive(Debug, Clone, Copy)]

@@ -26,6 +26,7 @@
 mod apply;
 pub mod arrays;
 pub mod basis;
+mod choice;
 pub mod cluster;
 mod coding;
 mod control;
@@ -34,10 +35,12 @@ pub mod diagnose;
 mod distribution;
 mod double;
 mod error;
+mod evaluate;
 mod fitting;
 mod formula;
 mod inference;
 mod kernel;
+mod learn;
 pub mod limits;
 mod model;
 mod model_file;
@@ -57,16 +60,18 @@ mod transformer;
 mod wire;
 pub mod words;
 
-pub use apply::{Domain, Interval, PredictOptions, RowSink, Rows, Sweep, Unseen, Variable};
+pub use apply::{Domain, RowSink, Rows, Sweep, Variable};
 pub use control::{Control, Monitor};
 pub use error::{Error, ErrorKind, Result};
-pub use fitting::{Compared, Comparison, Data, Point, Tuning, Vary, check_comparable, compare, fit, tune};
+pub use fitting::{Compared, Comparison, Data, Tuning, Vary, check_comparable, compare, fit, tune};
 pub use formula::Formula;
 pub use model::Model;
 pub use note::{Note, NoteKind, Strict};
-pub use options::{Anova, Folds, Method, Metric, OnMissing, Options, Solver, StdErrors, Test};
+pub use options::{
+    Anova, Folds, Interval, Method, Metric, OnMissing, Options, PredictOptions, Solver, StdErrors, Test, Unseen,
+};
 pub use report::{
-    Bayes, Classifier, Coefficient, Details, Group, Iteration, LeastSquares, Penalized, Report, Robust, Score,
+    Bayes, Classifier, Coefficient, Details, Group, Iteration, LeastSquares, Penalized, Point, Report, Robust, Score,
     TermTest, Validation,
 };
 pub use transformer::Transformer;

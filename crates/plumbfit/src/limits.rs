@@ -45,3 +45,6 @@ pub const GROUPS: usize = 1_000_000;
 
 /// The clusters, times the numeric columns.
 pub const CLUSTER_CELLS: usize = 200_000_000;
+
+/// The sets of coefficients that are drawn at once, times their length.
+pub const DRAWN_NUMBERS: usize = 100_000_000;

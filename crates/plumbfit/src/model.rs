@@ -13,6 +13,7 @@ use crate::{
     Control, Error, Interval, Method, Options, Report, Result, Solver, Transformer,
     coding::Coding,
     design::{Design, Key, Tally},
+    limits,
     models::{History, Spread, Uncertainty},
     online::Progress,
     solve::{Linear, Products},
@@ -140,7 +141,11 @@ impl Model {
         let column = |values: Vec<f64>| Arc::new(Float64Array::from(values)) as ArrayRef;
         let epochs = Arc::new(UInt64Array::from_iter_values(1..=trace.len() as u64)) as ArrayRef;
         let weights = self.report.coefficients.iter().enumerate().map(|(at, coefficient)| {
-            (coefficient.label(), column(trace.iter().map(|(_, weights)| weights[at]).collect()))
+            let label = Some(coefficient.label()).filter(|label| label != "epoch" && label != "loss");
+            (
+                label.unwrap_or_else(|| coefficient.label() + "_coefficient"),
+                column(trace.iter().map(|(_, weights)| weights[at]).collect()),
+            )
         });
         let columns = [("epoch".into(), epochs), ("loss".into(), column(self.losses()))].into_iter().chain(weights);
         Some(RecordBatch::try_from_iter(columns).expect("columns of one length"))
@@ -223,6 +228,13 @@ impl Model {
     /// Random sets of coefficients, from the distribution that their intervals come from: for `bayes`, the posterior.
     pub fn draw(&self, count: usize, seed: u64, control: Control<'_>) -> Result<Vec<Vec<f64>>> {
         let places = self.places();
+        if count.saturating_mul(places.len()) > limits::DRAWN_NUMBERS {
+            let message = format!(
+                "{count} draws make more than {} numbers. Draw fewer at a time, each with its own seed.",
+                limits::DRAWN_NUMBERS
+            );
+            return Err(Error::usage(message));
+        }
         let moved = |departures: Vec<f64>| {
             let moved = self
                 .report

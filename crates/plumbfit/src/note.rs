@@ -1,10 +1,8 @@
 //! What was done to the user's data, and what they should doubt.
 
-use std::{fmt, str::FromStr};
-
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result, options::choice};
+use crate::{Error, Result, choice::choice};
 
 /// A remark that comes with a result.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -46,7 +44,7 @@ choice! {
         /// An iteration stopped before it reached the optimum.
         NotConverged = "not-converged",
         /// Some columns tell the classes with certainty, so their coefficients have no finite estimate.
-Separation = "separation",
+        Separation = "separation",
 /// The best of the values that were tried is the first or the last.
         Edge = "edge",
         /// The evidence is greatest with a prior or a noise of zero.

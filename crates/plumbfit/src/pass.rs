@@ -154,7 +154,11 @@ impl<'a> Pass<'a> {
             queue: Mutex::new(Queue { parts: parts.peekable(), handed_out: 0, threads: 1 }),
             done: Mutex::new(Done { waiting: BTreeMap::new(), merged: 0, merging: false }),
             progress: Condvar::new(),
-            total: Mutex::new(Total { in_order, tally: Tally::new(self.design), failure: None }),
+            total: Mutex::new(Total {
+                in_order,
+                tally: Tally { remarks: self.source.notes(), ..Tally::new(self.design) },
+                failure: None,
+            }),
             stopped: AtomicBool::new(false),
         };
         thread::scope(|scope| run.work(scope));

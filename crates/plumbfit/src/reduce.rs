@@ -6,10 +6,9 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
     Control, Error, ErrorKind, OnMissing, Result,
-    cluster::Job,
     design::{Design, Holdout, Split, Tally},
     pass::{Blocks, Flow, Pass},
-    source::{Missing, Source},
+    source::{Missing, Source, cluster::Job},
 };
 
 /// What a pass computes. It is data, so that it can be sent to where the rows are. Each is listed in [`crate::cluster`].

@@ -1,6 +1,6 @@
 //! What a fit found. These types serialise to the JSON that `--json` prints.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::{Method, Note, Solver};
 
@@ -322,6 +322,28 @@ pub struct Score {
     pub confidence: f64,
     /// What was done to the data, and what to doubt.
     pub notes: Vec<Note>,
+}
+
+/// One candidate of a search. Both errors are `None` if it cannot be fitted.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Point {
+    /// The size or the penalty.
+    #[serde(serialize_with = "whole_if_it_is")]
+    pub value: f64,
+    /// The error of its fit to all training rows, on those rows.
+    pub train: Option<f64>,
+    /// Its error on held-out rows.
+    pub validation: Option<f64>,
+    /// Of its fit to all training rows.
+    pub coefficients: Vec<Coefficient>,
+}
+
+pub(crate) fn whole_if_it_is<S: Serializer>(value: &f64, serializer: S) -> Result<S::Ok, S::Error> {
+    if value.fract() == 0.0 && value.abs() < 1e15 {
+        serializer.serialize_i64(*value as i64)
+    } else {
+        serializer.serialize_f64(*value)
+    }
 }
 
 pub(crate) fn defined(value: f64) -> Option<f64> {

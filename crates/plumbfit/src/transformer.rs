@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    Control, Error, Formula, Note, Options, PredictOptions, Result, RowSink, Rows,
-    apply::{Predictors, Stream},
+    Control, Error, Formula, Note, Options, PredictOptions, Result,
     coding::Coding,
     design::{Design, Key, Learned, Roles, Tally},
     limits,
@@ -79,29 +78,6 @@ impl Transformer {
     /// The spellings of a missing value in new data.
     pub fn missing<'a>(&'a self, options: &'a PredictOptions) -> &'a Missing {
         options.missing.as_ref().unwrap_or(&self.options.missing)
-    }
-
-    /// The columns of each row of `source`, into memory.
-    pub fn transform(&self, source: &dyn Source, options: &PredictOptions, control: Control<'_>) -> Result<Rows> {
-        Rows::collect(|sink| self.transform_into(source, options, control, sink))
-    }
-
-    /// Streams the columns of each row of `source` into `sink`, and returns the notes.
-    pub fn transform_into(
-        &self,
-        source: &dyn Source,
-        options: &PredictOptions,
-        control: Control<'_>,
-        sink: &impl RowSink,
-    ) -> Result<Vec<Note>> {
-        options.check_for("a model's columns")?;
-        let names: Vec<&str> = self.names().iter().map(String::as_str).collect();
-        let predictors = &Predictors::of(&self.coding, &[], options.unseen);
-        Stream { transformer: self, predictors, source, options, roles: Roles::NONE, classes: &[], control }.run(
-            &names,
-            sink,
-            |block, _, evaluator, results| evaluator.append_columns(block, results),
-        )
     }
 
     /// Its design under other `options`, which may name further columns of `schema`.

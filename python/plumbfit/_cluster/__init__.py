@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from .. import _native
-from .._sources import Source, needed
+from .._forms import Source, needed
 
 # How many answers one task merges.
 FAN_IN = 16

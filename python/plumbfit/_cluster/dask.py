@@ -6,7 +6,7 @@ from typing import Any
 import dask
 import pandas as pd
 
-from .._options import Reading
+from .._forms import Reading
 from .._sources import source
 from . import FAN_IN, Combine, Partitioned, Work
 

@@ -11,7 +11,7 @@ from pyspark.sql import functions
 from pyspark.sql.pandas.types import from_arrow_schema
 from pyspark.sql.types import StructType
 
-from .._sources import Arrow
+from .._forms import Arrow
 from . import FAN_IN, Combine, Partitioned, Work
 
 _ANSWERS = "place long, answer binary"

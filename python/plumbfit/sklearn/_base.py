@@ -15,22 +15,16 @@ from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._columns import floats
+from .._forms import Arrays, Solved
 
 Floats: TypeAlias = NDArray[np.float64]
-# By response: the intercept, the slopes, and whether it converged, in how many sweeps and to what gap.
-Solved: TypeAlias = tuple[Floats, Floats, list[tuple[bool, int, float]]]
 
 _FLOATS = (np.float64, np.float32)
 
 
-class Arrays(NamedTuple):
-    # A dense array, or a CSR matrix as `indptr`, `indices`, `data` and its number of columns.
-    x: Any
-    y: NDArray[np.floating[Any]]
-    weights: Floats | None
-    folds: Floats | None
-    intercept: bool
-    threads: int | None
+def numbered_names(count: int) -> list[str]:
+    """What scikit-learn calls the columns of an array."""
+    return [f"x{j}" for j in range(count)]
 
 
 def matrix(x: Any) -> Any:

@@ -6,15 +6,15 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _native
-from .._columns import Numbers, floats
+from .._columns import floats
 from .._fit import Fit
+from .._forms import Columns, Numbers
 from .._options import FitOptions, Options, PredictOptions
-from .._sources import Columns
-from ._base import Floats, LinearModel, Problem
+from ._base import Floats, LinearModel, Problem, numbered_names
 
 
 def _features(x: Any) -> Numbers:
-    return Numbers([f"x{j}" for j in range(x.shape[1])], floats(x))
+    return Numbers(numbered_names(x.shape[1]), floats(x))
 
 
 class BayesianRidge(LinearModel):

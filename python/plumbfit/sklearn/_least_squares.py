@@ -6,11 +6,11 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _native
-from .._columns import Numbers
 from .._fit import Fit
+from .._forms import Columns, Numbers
+from .._messages import python_terms
 from .._options import Options, PredictOptions
-from .._sources import Columns
-from ._base import Floats, LinearModel, Problem, matrix
+from ._base import Floats, LinearModel, Problem, matrix, numbered_names
 
 
 class LinearRegression(LinearModel):
@@ -72,7 +72,7 @@ class LinearRegression(LinearModel):
         return np.pad(values, (0, self.n_features_in_ - len(values)))
 
     def _names(self) -> list[str]:
-        return [str(name) for name in getattr(self, "feature_names_in_", [f"x{j}" for j in range(self.n_features_in_)])]
+        return [str(name) for name in getattr(self, "feature_names_in_", numbered_names(self.n_features_in_))]
 
     def summary(self, output: int = 0, confidence: float = 0.95) -> Fit:
         """The fit of one column of y as a `plumbfit.Fit`, with its whole table of inference."""
@@ -81,7 +81,8 @@ class LinearRegression(LinearModel):
             raise _Unavailable("a fit with positive=True has no standard errors")
         while response in names:
             response += "_"
-        return Fit(sums.model(output, [*names, response], confidence))
+        with python_terms():
+            return Fit(sums.model(output, [*names, response], confidence))
 
     def _summaries(self, confidence: float) -> list[Fit]:
         check_is_fitted(self, "coef_")

@@ -6,6 +6,7 @@ import warnings
 from typing import Any, ClassVar
 
 import numpy as np
+import scipy.sparse
 import scipy.special
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
@@ -210,6 +211,11 @@ class Perceptron(_Classifier):
         return self._fit(X, y, sample_weight, known)
 
 
+def _with_column(x: Any, value: float) -> Any:
+    column = np.full((x.shape[0], 1), value)
+    return np.hstack([x, column]) if isinstance(x, np.ndarray) else scipy.sparse.hstack([x, column], format="csr")
+
+
 class LogisticRegression(_Classifier):
     """Minimises -log L + ‖w‖² / 2C, and is multinomial for more than two classes."""
 
@@ -252,9 +258,15 @@ class LogisticRegression(_Classifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "LogisticRegression":
         """Solves to the optimum, whatever the columns' units."""
         penalty = 1 / number("C", self.C, 1e-100, np.inf) if self.penalty else 0.0
+        # liblinear's intercept is the slope of one more column, and so has a penalty.
+        height = number("intercept_scaling", self.intercept_scaling, 1e-100) if self.solver == "liblinear" else None
         with self._checked(X, y, sample_weight) as problem:
             coded = self._coded(problem, None)
+            if height and self.fit_intercept:
+                coded = coded._replace(x=_with_column(coded.x, height), intercept=False)
             self._learn(coded, {"logistic": {"classes": len(self.classes_), "penalty": penalty}}, update=False)
+        if height and self.fit_intercept:
+            self.coef_, self.intercept_ = self.coef_[:, :-1], height * self.coef_[:, -1]
         self.n_iter_ = np.array([self.n_iter_])
         return self
 

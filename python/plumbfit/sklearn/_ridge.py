@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from .. import _native
-from ._base import Floats, LinearModel, Problem, Solved, penalties
+from .._forms import Solved
+from ._base import Floats, LinearModel, Problem, penalties
 from ._folds import Validator
 
 

@@ -8,12 +8,13 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .. import _native
-from .._columns import Numbers, floats
+from .._columns import floats
+from .._forms import Columns, Numbers, Reading, Source
 from .._frames import library_of, matrix
 from .._messages import python_terms
-from .._options import Options, Reading, TransformOptions
-from .._sources import Columns, Source, source
-from ._base import Floats
+from .._options import Options, TransformOptions
+from .._sources import source
+from ._base import Floats, numbered_names
 
 
 class FormulaTransformer(TransformerMixin, BaseEstimator):
@@ -39,9 +40,7 @@ class FormulaTransformer(TransformerMixin, BaseEstimator):
         if library_of(x) in ("pandas", "polars") and len(names) and all(isinstance(name, str) for name in names):
             return source(validate_data(self, x, reset=reset, skip_check_array=True), wanted, Reading())
         x = validate_data(self, x, reset=reset, ensure_all_finite="allow-nan")
-        return Columns(
-            [Numbers(list(getattr(self, "feature_names_in_", [f"x{j}" for j in range(x.shape[1])])), floats(x))]
-        )
+        return Columns([Numbers(list(getattr(self, "feature_names_in_", numbered_names(x.shape[1]))), floats(x))])
 
     def fit(self, X: Any, y: Any = None) -> "FormulaTransformer":
         """Learns from X; y is not used."""

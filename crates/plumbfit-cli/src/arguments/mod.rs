@@ -1,16 +1,20 @@
 //! The command line.
 
+mod applying;
 mod fitting;
+mod making;
 mod reading;
 
 use std::{num::NonZeroUsize, path::PathBuf, str::FromStr};
 
+pub use applying::{Effect, Predict, Residuals, Score, Transform};
 use clap::{
     Args, Parser, Subcommand,
     builder::{PossibleValuesParser, TypedValueParser},
 };
 pub use fitting::Fitting;
-use plumbfit::{Interval, NoteKind, OnMissing, PredictOptions, Strict, Unseen, Vary};
+pub use making::{Compare, Fit, Merge, Showing, Tune, Update};
+use plumbfit::{NoteKind, Strict};
 pub use reading::Data;
 
 const EXAMPLES: &str = "Examples:
@@ -119,174 +123,6 @@ pub enum Command {
 }
 
 #[derive(Args)]
-pub struct Fit {
-    /// Use a saved model's formula, knots and options, in place of a formula, so that the two can be merged
-    #[arg(long, value_name = "MODEL")]
-    pub like: Option<PathBuf>,
-
-    #[command(flatten)]
-    pub showing: Showing,
-
-    #[command(flatten)]
-    pub fitting: Fitting,
-
-    #[command(flatten)]
-    pub data: Data,
-}
-
-#[derive(Args)]
-pub struct Showing {
-    /// Save the model to this file
-    #[arg(short, long, value_name = "FILE")]
-    pub output: Option<PathBuf>,
-
-    /// Write a page with the coefficients, the notes and plots of the fit and its residuals
-    #[arg(long, value_name = "FILE.html")]
-    pub report: Option<PathBuf>,
-
-    /// Draw the main one or two of those plots in the terminal
-    #[arg(long, conflicts_with = "json")]
-    pub plot: bool,
-
-    #[command(flatten)]
-    pub printing: Printing,
-}
-
-#[derive(Args)]
-pub struct Tune {
-    /// Such as "y ~ poly(x, M)"
-    pub formula: String,
-
-    /// A name that stands for a whole number in the formula, with its range; or the penalty
-    #[arg(long, value_name = "M=0..9|penalty")]
-    pub vary: Vary,
-
-    #[command(flatten)]
-    pub showing: Showing,
-
-    #[command(flatten)]
-    pub fitting: Fitting,
-
-    #[command(flatten)]
-    pub data: Data,
-}
-
-#[derive(Args)]
-pub struct Compare {
-    /// A formula; repeat it for each model
-    #[arg(short, long = "formula", value_name = "FORMULA", required = true)]
-    pub formulas: Vec<String>,
-
-    #[command(flatten)]
-    pub printing: Printing,
-
-    #[command(flatten)]
-    pub fitting: Fitting,
-
-    #[command(flatten)]
-    pub data: Data,
-}
-
-#[derive(Args)]
-pub struct Update {
-    /// A file saved by `plumb fit -o`
-    pub model: PathBuf,
-
-    /// Save the result to this file, which may be the model's own
-    #[arg(short, long, value_name = "FILE")]
-    pub output: Option<PathBuf>,
-
-    #[command(flatten)]
-    pub printing: Printing,
-
-    #[command(flatten)]
-    pub data: Data,
-}
-
-#[derive(Args)]
-pub struct Merge {
-    /// Files saved by `plumb fit -o`
-    #[arg(required = true, value_name = "MODEL")]
-    pub models: Vec<PathBuf>,
-
-    /// Save the result to this file
-    #[arg(short, long, value_name = "FILE")]
-    pub output: Option<PathBuf>,
-
-    #[command(flatten)]
-    pub printing: Printing,
-}
-
-#[derive(Args)]
-pub struct Residuals {
-    /// A file saved by `plumb fit -o`
-    pub model: PathBuf,
-
-    #[command(flatten)]
-    pub writing: Writing,
-
-    #[command(flatten)]
-    pub data: Data,
-}
-
-#[derive(Args)]
-pub struct Effect {
-    /// A file saved by `plumb fit -o`
-    pub model: PathBuf,
-
-    /// The column to vary, across its training range or its levels
-    pub column: String,
-
-    /// The band: for the mean response, or for a new one [default: confidence, if the model has one]
-    #[arg(long, value_name = "KIND", value_parser = choice::<Interval>(Interval::NAMES))]
-    pub interval: Option<Interval>,
-
-    /// The level of the band [default: that of the fit]
-    #[arg(long, value_name = "P")]
-    pub confidence: Option<f64>,
-
-    /// Write to this .csv or .parquet file [default: CSV on standard output]
-    #[arg(short, long, value_name = "FILE")]
-    pub output: Option<PathBuf>,
-
-    #[command(flatten)]
-    pub scale: Scale,
-}
-
-#[derive(Args)]
-pub struct Scale {
-    /// For a logged or rooted response: the median and the bounds in its own units
-    #[arg(long)]
-    pub original_scale: bool,
-}
-
-#[derive(Args)]
-pub struct Transform {
-    /// Use a saved model's formula, knots and levels, in place of a formula
-    #[arg(long, value_name = "MODEL")]
-    pub like: Option<PathBuf>,
-    /// Keep a row with a missing value by filling it in, as a fit can
-    #[arg(long, value_name = "ACTION", conflicts_with = "like", value_parser = choice::<OnMissing>(&["drop", "fill"]))]
-    pub on_missing: Option<OnMissing>,
-    #[command(flatten)]
-    pub writing: Writing,
-    #[command(flatten)]
-    pub applying: Applying,
-    #[command(flatten)]
-    pub data: Data,
-}
-
-#[derive(Args)]
-pub struct Writing {
-    /// Write to this .csv or .parquet file [default: CSV on standard output]
-    #[arg(short, long, value_name = "FILE")]
-    pub output: Option<PathBuf>,
-    /// Copy these input columns to the output
-    #[arg(long, value_name = "COL,...", value_delimiter = ',')]
-    pub keep: Vec<String>,
-}
-
-#[derive(Args)]
 pub struct Show {
     /// A file saved by `plumb fit -o`
     pub model: PathBuf,
@@ -295,65 +131,8 @@ pub struct Show {
 }
 
 #[derive(Args)]
-pub struct Predict {
-    /// A file saved by `plumb fit -o`
-    pub model: PathBuf,
-    /// Add `lower` and `upper` bounds, for the mean response or for a new one
-    #[arg(long, value_name = "KIND", value_parser = choice::<Interval>(Interval::NAMES))]
-    pub interval: Option<Interval>,
-    /// Add `std_error`: of the fitted mean or, with `--interval prediction`, of a new response
-    #[arg(long)]
-    pub std_error: bool,
-
-    #[command(flatten)]
-    pub scale: Scale,
-    #[command(flatten)]
-    pub writing: Writing,
-    #[command(flatten)]
-    pub applying: Applying,
-    #[command(flatten)]
-    pub data: Data,
-}
-
-#[derive(Args)]
-pub struct Score {
-    /// A file saved by `plumb fit -o`
-    pub model: PathBuf,
-
-    #[command(flatten)]
-    pub scale: Scale,
-    #[command(flatten)]
-    pub printing: Printing,
-    #[command(flatten)]
-    pub applying: Applying,
-    #[command(flatten)]
-    pub data: Data,
-}
-
-#[derive(Args)]
 pub struct Printing {
     /// Print one JSON object in place of the table
     #[arg(long)]
     pub json: bool,
-}
-
-#[derive(Args)]
-pub struct Applying {
-    /// The level of the intervals [default: that of the fit]
-    #[arg(long, value_name = "P")]
-    confidence: Option<f64>,
-    /// For a level that the fit never saw: no prediction, or the average over the known levels
-    #[arg(long, value_name = "ACTION", default_value_t, value_parser = choice::<Unseen>(Unseen::NAMES))]
-    unseen: Unseen,
-}
-
-impl Applying {
-    pub fn options(&self, data: &Data) -> PredictOptions {
-        PredictOptions {
-            confidence: self.confidence,
-            unseen: self.unseen,
-            missing: data.missing(),
-            ..PredictOptions::default()
-        }
-    }
 }

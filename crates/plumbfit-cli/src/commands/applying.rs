@@ -17,12 +17,13 @@ use crate::{
 impl Context<'_> {
     pub(super) fn predict(
         &self,
-        Predict { model: path, interval, std_error, scale, writing, applying, data }: Predict,
+        Predict { model: path, interval, std_error, level, scale, writing, applying, data }: Predict,
     ) -> Result<()> {
         let options = PredictOptions {
             interval,
             std_error,
             original_scale: scale.original_scale,
+            confidence: level.confidence,
             keep: writing.keep,
             ..applying.options(&data)
         };
@@ -42,10 +43,14 @@ impl Context<'_> {
 
     pub(super) fn effect(
         &self,
-        &Effect { ref model, ref column, interval, confidence, ref output, ref scale }: &Effect,
+        &Effect { ref model, ref column, interval, ref level, ref output, ref scale }: &Effect,
     ) -> Result<()> {
-        let options =
-            PredictOptions { interval, confidence, original_scale: scale.original_scale, ..PredictOptions::default() };
+        let options = PredictOptions {
+            interval,
+            confidence: level.confidence,
+            original_scale: scale.original_scale,
+            ..PredictOptions::default()
+        };
         options.check()?;
         let rows = load_model(model)?.effect(column, &options, self.control)?;
         self.write_rows(output.as_deref(), [model].into_iter(), |_, writer| {
@@ -82,6 +87,7 @@ impl Context<'_> {
         inputs: impl Iterator<Item = &'a PathBuf>,
         write: impl FnOnce(Control<'_>, &RowWriter) -> Result<Vec<Note>>,
     ) -> Result<()> {
+        let output = output.filter(|path| *path != Path::new("-"));
         let writer = match output {
             Some(output) => spare_inputs(output, inputs).and_then(|()| RowWriter::file(output))?,
             None => RowWriter::csv(Output::stdout(self.strict != Strict::No)?),
@@ -97,8 +103,12 @@ impl Context<'_> {
         Ok(())
     }
 
-    pub(super) fn score(&self, Score { model, scale, printing, applying, data }: &Score) -> Result<()> {
-        let options = PredictOptions { original_scale: scale.original_scale, ..applying.options(data) };
+    pub(super) fn score(&self, Score { model, level, scale, printing, applying, data }: &Score) -> Result<()> {
+        let options = PredictOptions {
+            original_scale: scale.original_scale,
+            confidence: level.confidence,
+            ..applying.options(data)
+        };
         let (model, files) = open(model, data, &options)?;
         let score = model.score(&files, &options, self.control)?;
         self.print(&score, &score.notes, printing, "")

@@ -1,10 +1,10 @@
 //! The commands that make models.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use plumbfit::{Error, Formula, Model, Note, Options, Result, RowSink, Tuning, basis::Bases};
 use plumbfit_io::{Files, Output, RowWriter, load_model};
-use plumbfit_report::Findings;
+use plumbfit_report::{Findings, notes_of};
 
 use super::{Context, spare_inputs};
 use crate::arguments::{Compare, Data, Fit, Fitting, Merge, Printing, Showing, Tune, Update};
@@ -60,7 +60,7 @@ struct Outputs {
 impl Outputs {
     fn open(showing: &Showing, fitting: &Fitting, tables: &Tables, like: Option<&PathBuf>) -> Result<Self> {
         let paths = [&showing.output, &showing.report, &fitting.iterating.trace].map(Option::as_deref);
-        let whole: Vec<PathBuf> = paths.iter().flatten().filter_map(|path| std::path::absolute(path).ok()).collect();
+        let whole: Vec<PathBuf> = paths.iter().flatten().filter_map(|path| resolved(path)).collect();
         if let Some(twice) = (1..whole.len()).find(|&at| whole[..at].contains(&whole[at])) {
             return Err(Error::usage("two outputs have this name. Give each its own.").at(whole[twice].display()));
         }
@@ -74,6 +74,12 @@ impl Outputs {
     }
 }
 
+/// Where a file is or will be, without links or `..`.
+fn resolved(path: &Path) -> Option<PathBuf> {
+    let absolute = std::path::absolute(path).ok()?;
+    absolute.canonicalize().ok().or_else(|| Some(absolute.parent()?.canonicalize().ok()?.join(absolute.file_name()?)))
+}
+
 impl Showing {
     fn has_plots(&self) -> bool {
         self.plot || self.report.is_some()
@@ -81,7 +87,7 @@ impl Showing {
 
     /// `options`, with a descent's epochs kept if they are to be drawn.
     fn tracing(&self, options: Options) -> Options {
-        Options { trace: options.trace || self.has_plots() && options.descends(), ..options }
+        if self.has_plots() { Findings::options_for(options) } else { options }
     }
 }
 
@@ -130,8 +136,7 @@ impl Context<'_> {
             .has_plots()
             .then(|| Findings::new(model, tuning, Some(&tables.training), self.control))
             .transpose()?;
-        let own = tuning.map_or(&model.report().notes, |tuning| &tuning.notes);
-        let notes = [&own[..], findings.as_ref().map_or(&[][..], Findings::new_notes)].concat();
+        let notes = findings.as_ref().map_or(notes_of(model, tuning), Findings::notes).to_vec();
         self.strict.check(&notes)?;
         if let Some((writer, trace)) = outputs.trace.zip(model.trace()) {
             writer.write(writer.encode(trace)?)?;
@@ -176,10 +181,7 @@ impl Context<'_> {
     }
 
     pub(super) fn merge(&self, Merge { models: paths, output, printing }: &Merge) -> Result<()> {
-        let mut seen = std::collections::HashSet::new();
-        if let Some(twice) = paths.iter().find(|path| path.canonicalize().is_ok_and(|path| !seen.insert(path))) {
-            return Err(Error::usage("this model is given twice, which would count its rows twice").at(twice.display()));
-        }
+        plumbfit_io::refuse_twice(paths.iter())?;
         let output = output.as_deref().map(Output::file).transpose()?;
         let models = paths.iter().map(|path| Ok((path.display().to_string(), load_model(path)?)));
         self.save_and_print(&Model::merge_named(models, self.control)?, output, printing)

@@ -113,3 +113,60 @@ fn the_users_text_stays_text_in_a_spreadsheet_and_a_terminal() {
     let ran = folder.run("plumb fit 'y ~ .' escape.csv");
     assert!(ran.out.contains("g\\u{1b}[2J[b\\u{7}]") && !(ran.out + &ran.err).contains(['\u{1b}', '\u{7}']));
 }
+
+#[test]
+fn an_option_that_is_given_as_its_default_overrides_the_models() {
+    let folder = Folder::with(&[("a.csv", LINE), ("gap.csv", &format!("{LINE}7,\n"))]);
+    folder.output("plumb fit y~x a.csv --on-missing error -o m.json");
+    folder.fails("plumb fit --like m.json gap.csv", 1, "is missing");
+    assert_eq!(folder.json("plumb fit --like m.json gap.csv --on-missing drop")["rows_dropped"], 1);
+    folder.fails("plumb fit --like m.json a.csv --method ridge --penalties 1,nan", 2, "not a finite number");
+}
+
+#[test]
+fn outputs_are_told_apart_by_where_they_are() {
+    let folder = Folder::with(&[("f/a.csv", LINE)]);
+    folder.fails("plumb fit y~x f/a.csv -o f/../same --report same", 2, "two outputs");
+    folder.output("plumb fit y~x f/a.csv -o m.json");
+    assert_eq!(folder.output("plumb predict m.json f/a.csv -o -"), folder.output("plumb predict m.json f/a.csv"));
+    folder.fails("plumb predict m.json f/a.csv -o out.ods", 2, "not as .ods");
+    assert_eq!(folder.names(), ["f", "m.json"]);
+}
+
+#[test]
+fn a_page_names_files_but_not_their_folders() {
+    let folder = Folder::with(&[("private/a.csv", LINE), ("private/b.csv", "x,y\n3,4\n40,2\n")]);
+    assert!(folder.run("plumb fit y~x private --report r.html").err.contains("b.csv, line 3"));
+    let page = folder.output("cat r.html");
+    assert!(page.contains("b.csv, line 3") && !page.contains("private"));
+}
+
+#[test]
+fn the_users_names_are_not_taken_for_the_programs() {
+    let folder =
+        Folder::with(&[("a.csv", &LINE.replace("x,", "Residuals,")), ("b.csv", &LINE.replace("x,", "epoch,"))]);
+    let table = folder.output("plumb fit y~Residuals a.csv --anova");
+    assert_eq!(
+        table.lines().filter(|line| line.starts_with("Residuals")).nth(1).unwrap().split_whitespace().count(),
+        5
+    );
+    folder.output("plumb fit y~epoch b.csv --solver gd --trace t.csv");
+    assert_eq!(folder.output("head -1 t.csv"), "epoch,loss,(Intercept),epoch_coefficient\n");
+    folder.write("c.csv", "a,b,a-b\n1,2,50\n4,1,70\n9,3,20\n");
+    folder.fails("plumb transform '~ scale(a-b) + scale(`a-b`)' c.csv", 1, "Rename that column");
+}
+
+#[test]
+fn a_negative_size_keeps_its_sign_under_a_power() {
+    let tuning = Folder::with(&[("a.csv", LINE)]).json("plumb tune 'y ~ I(x^(d^2))' a.csv --vary d=-1..1 --folds 3");
+    assert_eq!(tuning["points"][0]["train"], tuning["points"][2]["train"]);
+}
+
+#[test]
+fn kept_amounts_stay_numbers_and_rows_are_no_model() {
+    let folder =
+        Folder::with(&[("a.csv", LINE), ("b.csv", "x,k\n1,-$5\n2,-5+A1\n"), ("c.jsonl", "{\"x\": 1}\n{\"x\": 2}\n")]);
+    folder.output("plumb fit y~x a.csv -o m.json");
+    assert_eq!(folder.output("plumb predict m.json b.csv --keep k | cut -d, -f1"), "k\n-$5\n\"'-5+A1\"\n");
+    folder.fails("plumb predict c.jsonl m.json", 1, "not a model file");
+}

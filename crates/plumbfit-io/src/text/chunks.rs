@@ -15,10 +15,9 @@ use std::{
 
 use plumbfit::{Error, Result};
 
-use super::{
-    dialect::Dialect,
-    index::{self, PAD},
-};
+use super::dialect::Dialect;
+use super::footer::TAIL_BYTES;
+use super::scan::index::{self, PAD};
 use crate::{
     input::{Disk, Input},
     limits,
@@ -99,21 +98,25 @@ pub fn split(
     }
     let (pool, (first, receiver)) = (Arc::default(), sync_channel(1));
     first.send(Handover { unfinished: Vec::new(), line }).expect("the receiver is at hand");
-    let mut receiver = Some(receiver);
+    let (mut receiver, mut ahead) = (Some(receiver), Vec::new());
+    // A short end joins the chunk before it, so that the last rows are seen together.
+    let most = chunk_bytes + chunk_bytes.min(TAIL_BYTES);
     Ok(std::iter::from_fn(move || {
         let (from_previous, (to_next, next_receiver)) = (receiver.take()?, sync_channel(1));
         let mut buffer = Buffer { bytes: Vec::new(), pool: Arc::clone(&pool) };
-        let (unread, len) = match &mut input {
+        let (unread, available) = match &mut input {
             Input::Disk(disk) => {
-                (Some((disk.clone(), offset)), disk.len.saturating_sub(offset).min(chunk_bytes as u64) as usize)
+                (Some((disk.clone(), offset)), disk.len.saturating_sub(offset).min(most as u64) as usize)
             }
-            Input::Stream(stream) => match buffer.fill(stream, chunk_bytes) {
+            Input::Stream(stream) => match buffer.fill(&mut (&ahead[..]).chain(stream), most) {
                 Ok(len) => (None, len),
                 Err(error) => return Some(Err(unreadable(name, &error))),
             },
         };
+        let is_last = available < most;
+        let len = if is_last { available } else { chunk_bytes };
+        ahead = buffer.bytes.get(FRONT + len..FRONT + available).unwrap_or_default().to_vec();
         offset += len as u64;
-        let is_last = len < chunk_bytes;
         receiver = (!is_last).then_some(next_receiver);
         Some(Ok(Chunk { buffer, unread, len, is_last, from_previous, to_next }))
     }))
@@ -165,8 +168,8 @@ impl Chunk {
         }
         // Nobody listens after the last chunk, or once the pass has stopped.
         let _ = self.to_next.send(Handover { unfinished: left_over.to_vec(), line: next_line });
-        // A file that ends just where a chunk does gets an empty last line, which is not the user's.
-        let end = if self.len == 0 && unfinished.is_empty() { range.start } else { end };
+        // A table without rows gets an empty last line, which is not the user's.
+        let end = if self.len == 0 { range.start } else { end };
         Ok(Rows { buffer: self.buffer, range: range.start..end, first_line: line, is_last: self.is_last })
     }
 }

@@ -5,7 +5,7 @@ use std::{borrow::Cow, ops::Range};
 use indexmap::{IndexMap, IndexSet};
 use serde_json::value::RawValue;
 
-use super::index::PAD;
+use super::scan::index::PAD;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Layout {
@@ -89,7 +89,7 @@ fn write_aligned(text: &mut Vec<u8>, line: &[u8]) {
         let (cell, later) =
             rest.split_at(quoted.or_else(|| rest.iter().position(u8::is_ascii_whitespace)).unwrap_or(rest.len()));
         if cell.iter().any(|byte| b",\"".contains(byte)) {
-            write_quoted(text, &super::index::content(cell));
+            write_quoted(text, &super::scan::index::content(cell));
         } else {
             text.extend(cell);
         }

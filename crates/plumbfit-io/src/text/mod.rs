@@ -1,39 +1,33 @@
 //! Delimited text, aligned columns and JSON Lines.
 //!
-//! The head of a file tells its [`dialect`], its [`header`] and each column's [`spelling`]. The
-//! rest is cut into [`chunks`], which threads [`index`] and parse straight into a batch.
+//! The head of a file is [`judge`]d. The rest is cut into [`chunks`], of which threads [`scan`] each [`part`] straight
+//! into a batch, and read any other [`values`] one at a time.
 
-#[cfg(target_arch = "x86_64")]
-mod avx2;
-#[cfg(target_arch = "x86_64")]
-mod avx512;
 mod chunks;
-mod dates;
-mod decimal;
 mod dialect;
 mod footer;
-mod header;
-mod index;
+mod judge;
 mod layout;
-mod numbers;
 mod part;
-mod sample;
-mod spelling;
+mod scan;
 #[cfg(test)]
 mod tests;
-mod vector;
+mod values;
 
 use std::{io::Read, sync::Arc};
 
 use dialect::Dialect;
-use header::Header;
+use judge::{
+    evidence::{self, Evidence},
+    header::Header,
+    sample::Sample,
+};
 pub use layout::{write_quoted, write_typed};
 use plumbfit::{
     Error, Note, Result,
-    source::{Column, Missing, Part, Parts, Positions, Request, Schema},
+    source::{Column, Part, Parts, Positions, Request, Schema},
 };
-use sample::Sample;
-use spelling::{Evidence, Spelling};
+pub use values::{numbers::is_number, spelling::Spelling};
 
 use crate::{
     ReadOptions,
@@ -54,6 +48,8 @@ pub struct TextTable {
     spellings: Vec<Spelling>,
     known: Vec<bool>,
     row_bytes: f64,
+    /// Unless it has one row, or its first rows show that "total" is a level.
+    may_end_in_total: bool,
     expected_rows: Option<u64>,
     pub notes: Vec<Note>,
     pub caveat: Option<String>,
@@ -67,12 +63,12 @@ impl TextTable {
         let header = Header::find(&sample, &dialect, options).map_err(|error| error.at(name))?;
 
         let mut evidence = vec![Evidence::default(); header.names.len()];
-        sample.rows(header.first_row).for_each(|cells| spelling::observe(&mut evidence, cells, options, |_| true));
+        sample.rows(header.first_row).for_each(|cells| evidence::observe(&mut evidence, cells, options, |_| true));
         if !is_whole || sample.is_cut {
             look_further(&mut input, &dialect, &header, options, &mut evidence)
                 .map_err(|error| unreadable(name, &error))?;
         }
-        let spellings = spelling::decide(&evidence, dialect.usual_point(), options);
+        let spellings = evidence::decide(&evidence, dialect.usual_point(), options);
         let column = |((name, evidence), spelling): ((&String, &Evidence), &Spelling)| Column {
             name: name.clone(),
             kind: evidence.kind(),
@@ -80,7 +76,11 @@ impl TextTable {
         };
         let row_bytes = head.len() as f64 / memchr::memchr_iter(dialect.line_end, &head).count().max(1) as f64;
         let size = if let Input::Disk(disk) = &input { Some(disk.len) } else { is_whole.then_some(head.len() as u64) };
+        let mut others =
+            sample.rows(header.first_row).take(sample.lines.len().saturating_sub(header.first_row + 1)).peekable();
+        let may_end_in_total = others.peek().is_some() && !others.any(footer::is_total);
         Ok(Self {
+            may_end_in_total,
             schema: header.names.iter().zip(&evidence).zip(&spellings).map(column).collect(),
             known: evidence.iter().map(Evidence::has_cells).collect(),
             expected_rows: size.map(|size| (size as f64 / row_bytes) as u64),
@@ -133,7 +133,7 @@ fn look_further(
     evidence: &mut [Evidence],
 ) -> std::io::Result<()> {
     const WINDOWS: u64 = 128;
-    let doubtful = spelling::in_doubt(evidence, dialect, options);
+    let doubtful = evidence::in_doubt(evidence, dialect, options);
     if !doubtful.iter().zip(&header.names).any(|(&doubtful, name)| doubtful && !name.is_empty()) {
         return Ok(());
     }
@@ -153,7 +153,7 @@ fn look_further(
         sample
             .rows(0)
             .filter(|cells| cells.len() == header.names.len())
-            .for_each(|cells| spelling::observe(evidence, cells, options, |column| doubtful[column]));
+            .for_each(|cells| evidence::observe(evidence, cells, options, |column| doubtful[column]));
     }
     Ok(())
 }
@@ -179,8 +179,8 @@ impl Table for TextTable {
         self.caveat.as_deref()
     }
 
-    fn notes(&self) -> Vec<Note> {
-        self.notes.clone()
+    fn currency(&self, column: usize) -> Option<char> {
+        self.spellings[column].currency()
     }
 
     fn scan<'a>(self: Box<Self>, name: &'a str, request: &'a Request, positions: Positions) -> Result<Parts<'a>> {
@@ -193,7 +193,7 @@ impl Table for TextTable {
 
 impl TextTable {
     fn scan_by<'a>(
-        self,
+        mut self,
         chunk_bytes: usize,
         name: &'a str,
         request: &'a Request,
@@ -213,27 +213,22 @@ impl TextTable {
             columns: self.schema,
             width: self.header.width,
             spellings: self.spellings,
+            may_end_in_total: self.may_end_in_total,
         });
-        Ok(Box::new(chunks.map(move |chunk| Ok(Box::new(part::TextPart::new(plan.clone(), chunk?)) as Box<dyn Part>))))
+        Ok(Box::new(chunks.map(move |chunk| {
+            Ok(Box::new(part::TextPart::new(plan.clone(), chunk?, std::mem::take(&mut self.notes))) as Box<dyn Part>)
+        })))
     }
 }
 
-/// The column that these cells make, such as the values in folders' names.
-pub fn column_of<'a>(name: &str, cells: impl Iterator<Item = &'a str>, missing: &Missing) -> Column {
-    let (mut evidence, options) =
-        ([Evidence::default()], ReadOptions { missing: missing.clone(), ..ReadOptions::default() });
-    cells.for_each(|cell| spelling::observe(&mut evidence, [cell.as_bytes()].into_iter(), &options, |_| true));
-    Column {
-        name: name.to_owned(),
-        kind: evidence[0].kind(),
-        conversion: spelling::decide(&evidence, None, &options)[0].conversion(),
-    }
-}
-
-/// One cell as a number, where it is unmistakably one; NaN if it is missing.
-pub fn number_of(cell: &str, missing: &Missing) -> Option<f64> {
-    let (mut evidence, options) =
-        ([Evidence::default()], ReadOptions { missing: missing.clone(), ..ReadOptions::default() });
-    spelling::observe(&mut evidence, [cell.as_bytes()].into_iter(), &options, |_| true);
-    spelling::decide(&evidence, None, &options)[0].read(cell.as_bytes(), missing)
+/// The column that these cells make, such as the values in folders' names, and how it spells them.
+pub fn column_of<'a>(name: &str, cells: impl Iterator<Item = &'a str>, options: &ReadOptions) -> (Column, Spelling) {
+    // The marks that were given for the files' numbers are not those of a folder's name.
+    let (mut evidence, options) = (
+        [Evidence::default()],
+        &ReadOptions { decimal: None, thousands: None, doubts_points: false, ..options.clone() },
+    );
+    cells.for_each(|cell| evidence::observe(&mut evidence, [cell.as_bytes()].into_iter(), options, |_| true));
+    let spelling = evidence::decide(&evidence, None, options).swap_remove(0);
+    (Column { name: name.to_owned(), kind: evidence[0].kind(), conversion: spelling.conversion() }, spelling)
 }

@@ -9,14 +9,12 @@ use plumbfit::{
     words,
 };
 
-use super::{
-    chunks::{Chunk, Rows},
-    decimal,
-    dialect::Dialect,
-    index::{self, Cells, Index},
-    layout::{BadLine, Layout},
-    spelling::Spelling,
-};
+use super::chunks::{Chunk, Rows};
+use super::dialect::Dialect;
+use super::layout::{BadLine, Layout};
+use super::scan::decimal;
+use super::scan::index::{self, Cells, Index};
+use super::values::spelling::Spelling;
 
 /// The text that is indexed and then parsed in one go; with its index it fits the first-level cache.
 const WINDOW_BYTES: usize = 16 << 10;
@@ -31,6 +29,7 @@ pub struct Plan<'a> {
     /// The cells that a row must have.
     pub width: usize,
     pub spellings: Vec<Spelling>,
+    pub may_end_in_total: bool,
 }
 
 pub struct TextPart<'a> {
@@ -47,15 +46,15 @@ pub struct TextPart<'a> {
     declined: decimal::Declined,
     /// The bytes of the last cell that was missing, which the next is likely to repeat.
     gap: Vec<u8>,
-    note: Option<Note>,
+    notes: Vec<Note>,
     /// Whether some spelling of a missing value, such as -999, is also a number.
     missing_looks_numeric: bool,
 }
 
 impl<'a> TextPart<'a> {
-    pub fn new(plan: Arc<Plan<'a>>, chunk: Chunk) -> Self {
+    pub fn new(plan: Arc<Plan<'a>>, chunk: Chunk, notes: Vec<Note>) -> Self {
         let missing_looks_numeric =
-            plan.request.missing.0.iter().any(|spelling| super::numbers::is_number(spelling.trim().as_bytes()));
+            plan.request.missing.0.iter().any(|spelling| super::values::numbers::is_number(spelling.trim().as_bytes()));
         let (index, window, starts, declined) = Default::default();
         Self {
             plan,
@@ -66,7 +65,7 @@ impl<'a> TextPart<'a> {
             window,
             starts,
             declined,
-            note: None,
+            notes,
             gap: Vec::new(),
             missing_looks_numeric,
         }
@@ -82,8 +81,7 @@ impl<'a> TextPart<'a> {
             (rows.buffer.bytes, rows.range) =
                 dialect.layout.rewrite(&rows.buffer.bytes[rows.range.clone()]).map_err(bad_line)?;
         }
-        let total = rows
-            .is_last
+        let total = (rows.is_last && self.plan.may_end_in_total)
             .then(|| super::footer::total_row(&rows.buffer.bytes[rows.range.clone()], dialect.delimiter))
             .flatten()
             .map(|start| rows.range.start + start)
@@ -94,12 +92,13 @@ impl<'a> TextPart<'a> {
         rows.range.end = total.unwrap_or(rows.range.end);
         let end = rows.range.end;
         (self.at, self.rows) = (rows.range.start, Some(rows));
-        self.note = total.map(|_| {
+        let note = total.map(|_| {
             Note::new(
                 NoteKind::Skipped,
                 format!("Took the last row ({}) for a total of the others, and not for data.", self.place(end)),
             )
         });
+        self.notes.extend(note);
         Ok(())
     }
 
@@ -201,7 +200,7 @@ impl<'a> TextPart<'a> {
                 }
             });
             if self.missing_looks_numeric {
-                drop_sentinels(numbers, spelling, plan.request);
+                spelling.drop_sentinels(numbers, &plan.request.missing);
             }
         }
         if let Some((row, column)) = bad {
@@ -221,14 +220,6 @@ impl<'a> TextPart<'a> {
             (0..self.window.len()).for_each(|row| builder.append_value(decode(&cells.get(row, column))));
         }
         Ok(())
-    }
-}
-
-/// With `--missing -999`, the cell `-999.0` is missing too.
-fn drop_sentinels(numbers: &mut [f64], spelling: &Spelling, request: &Request) {
-    let nothing = plumbfit::source::Missing(Vec::new());
-    for sentinel in request.missing.0.iter().filter_map(|text| spelling.read(text.trim().as_bytes(), &nothing)) {
-        numbers.iter_mut().filter(|number| **number == sentinel).for_each(|number| *number = f64::NAN);
     }
 }
 
@@ -253,7 +244,8 @@ impl Part for TextPart<'_> {
     fn count(&mut self) -> Result<u64> {
         self.open()?;
         let rows = self.rows.as_ref().expect("the part is open");
-        Ok(index::count_rows(&rows.buffer.bytes, rows.range.clone(), &self.plan.dialect))
+        let dialect = &self.plan.dialect;
+        Ok(index::count_rows(&rows.buffer.bytes, rows.range.clone(), dialect.delimiter, |row| dialect.is_empty(row)))
     }
 
     fn read(&mut self, batch: &mut Batch) -> Result<usize> {
@@ -261,7 +253,7 @@ impl Part for TextPart<'_> {
         let end = self.rows.as_ref().map_or(0, |rows| rows.range.end);
         let mut copies: Vec<StringBuilder> = self.plan.positions.copies.iter().map(|_| StringBuilder::new()).collect();
         self.starts.clear();
-        batch.notes.extend(self.note.take());
+        batch.notes.append(&mut self.notes);
         while self.starts.len() < batch.capacity() && self.at < end {
             let first = self.starts.len();
             batch.empty_rows += self.next_window(batch.capacity() - first)?;

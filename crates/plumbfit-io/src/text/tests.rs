@@ -3,11 +3,12 @@
 use std::io::Cursor;
 
 use arrow_array::cast::AsArray;
-use plumbfit::source::{Batch, Kind};
+use plumbfit::source::{Batch, Kind, Missing};
 use rand::{Rng, SeedableRng, rngs::SmallRng, seq::IndexedRandom};
 
+use super::scan::vector::{Bytes, FORCED, Instructions, dispatch};
 use super::{
-    vector::{Bytes, FORCED, Instructions, dispatch},
+    scan::{decimal, index},
     *,
 };
 
@@ -186,4 +187,16 @@ fn rows_longer_than_a_chunks_spare_room_are_joined() {
         rows.iter().map(|(_, note, line)| (note.len(), &**line)).collect::<Vec<_>>(),
         [(1, "t, line 2"), (120_000, "t, line 3"), (1, "t, line 20004")]
     );
+}
+
+#[test]
+fn a_total_is_left_out_wherever_the_file_is_cut() {
+    let rows: String = (0..40).map(|row| format!("a,{row}\n")).collect();
+    for (text, kept) in
+        [(format!("note,x\n{rows}Total,780\n\n"), 40), (format!("note,x\ntotal,1\n{rows}Total,780\n"), 42)]
+    {
+        for chunk_bytes in 12..text.len() + 2 {
+            assert_eq!(read_back(text.as_bytes(), chunk_bytes).unwrap().len(), kept, "chunks of {chunk_bytes}");
+        }
+    }
 }

@@ -3,7 +3,7 @@
 use arrow_array::{Array, ArrayRef, Float64Array, RecordBatch, StringArray, cast::AsArray};
 use arrow_schema::{ArrowError, DataType, Schema};
 
-use crate::text::write_quoted;
+use crate::text::{is_number, write_quoted};
 
 enum Cells {
     Numbers(Float64Array),
@@ -67,9 +67,7 @@ pub fn rows(batch: &RecordBatch) -> Result<Vec<u8>, ArrowError> {
 }
 
 fn write_text(text: &mut Vec<u8>, cell: &str) {
-    let is_number =
-        || cell.strip_suffix('%').unwrap_or(cell).replacen(',', ".", 1).parse::<f64>().is_ok_and(f64::is_finite);
-    if cell.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r']) && !is_number() {
+    if cell.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r']) && !is_number(cell.as_bytes()) {
         // A spreadsheet would run it as a formula.
         write_quoted(text, format!("'{cell}").as_bytes());
     } else if cell.contains([',', ';', '"', '\n', '\r', '\t']) || cell.starts_with(' ') || cell.ends_with(' ') {

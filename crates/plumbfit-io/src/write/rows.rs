@@ -6,12 +6,13 @@ use std::{
     sync::{Mutex, PoisonError},
 };
 
-use arrow_array::RecordBatch;
-use arrow_schema::SchemaRef;
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_schema::{FieldRef, SchemaRef};
 use parquet::{arrow::ArrowWriter, basic::Compression, file::properties::WriterProperties};
 use plumbfit::{Error, Result, RowSink};
 
 use super::{Output, csv};
+use crate::paths::EXTENSIONS;
 
 /// Writes the rows that a model computes. They appear at [`Self::finish`].
 pub struct RowWriter {
@@ -30,9 +31,11 @@ impl RowWriter {
     /// Parquet if `path` ends in `.parquet`, otherwise CSV.
     pub fn file(path: &Path) -> Result<Self> {
         let extension = path.extension().map(|extension| extension.to_string_lossy().to_lowercase());
-        if let Some(other @ ("xlsx" | "xls" | "gz" | "zst" | "json" | "jsonl" | "arrow" | "feather" | "tsv")) =
-            extension.as_deref()
-        {
+        let is_other_format = |extension: &&str| {
+            EXTENSIONS.iter().chain(&["gz", "zst", "json"]).any(|known| known == extension)
+                && !["csv", "txt", "dat", "data", "parquet", "pq"].contains(extension)
+        };
+        if let Some(other) = extension.as_deref().filter(is_other_format) {
             return Err(
                 Error::usage(format!("rows are written as .csv or .parquet, not as .{other}")).at(path.display())
             );
@@ -101,13 +104,15 @@ impl RowSink for RowWriter {
             State::Parquet(writer, schema) => {
                 // Stacked files may hold a kept column in different types.
                 let strict = arrow_cast::CastOptions { safe: false, ..Default::default() };
-                let columns = rows
-                    .columns()
-                    .iter()
-                    .zip(schema.fields())
-                    .map(|(column, field)| arrow_cast::cast_with_options(column, field.data_type(), &strict));
-                let rows =
-                    columns.collect::<Result<_, _>>().and_then(|columns| RecordBatch::try_new(schema.clone(), columns));
+                let cast = |(column, field): (&ArrayRef, &FieldRef)| {
+                    arrow_cast::cast_with_options(column, field.data_type(), &strict).map_err(|_| {
+                        self.failed(format_args!("the kept column `{}` has another type than in the first file. Write CSV, or make them alike.", field.name()))
+                    })
+                };
+                let rows = RecordBatch::try_new(
+                    schema.clone(),
+                    rows.columns().iter().zip(schema.fields()).map(cast).collect::<Result<_>>()?,
+                );
                 writer.write(&rows.map_err(|error| self.failed(error))?).map_err(|error| self.failed(error))
             }
         }

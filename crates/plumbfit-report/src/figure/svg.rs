@@ -54,7 +54,7 @@ fn colour(ink: Ink) -> RGBColor {
 
 fn font(pixels: i32) -> TextStyle<'static> {
     // The library takes a size for the height of a line, and not of the letters.
-    ("sans-serif", f64::from(pixels * PIXEL) * 1.24).into_font().color(&RGBColor(60, 66, 74))
+    ("sans-serif", f64::from(pixels * PIXEL) * 1.24).into_font().color(&colour(Ink::Dark))
 }
 
 impl Figure {

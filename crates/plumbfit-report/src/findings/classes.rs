@@ -2,7 +2,7 @@
 
 use plumbfit::{Details, Domain, PredictOptions, Result, Sweep};
 
-use super::{Item, Subject};
+use super::{Claim, Item, Subject};
 use crate::{
     figure::{Axis, Figure, Ink, Mark, Point},
     sheet::Table,
@@ -22,7 +22,7 @@ impl Subject<'_> {
         {
             let [x, y] = [(first, across), (second, up)]
                 .map(|(variable, range)| Axis::around(&variable.name, range).dated(variable.is_date));
-            items.push(self.boundary(classes, x, y)?.ranked(7));
+            items.push(self.boundary(classes, x, y)?.ranked(Claim::Picture));
         }
         if let Some(diagnostics) = &self.diagnostics {
             let shown = &classes[..classes.len().min(MOST_CLASSES)];

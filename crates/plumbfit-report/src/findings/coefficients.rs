@@ -2,7 +2,7 @@
 
 use plumbfit::Coefficient;
 
-use super::{Item, Subject};
+use super::{Claim, Item, Subject};
 use crate::{
     digits::percent,
     figure::{Axis, Figure, Ink, Layer, Mark},
@@ -76,7 +76,7 @@ impl Subject<'_> {
                 rows.into_iter().map(|(_, row)| row).collect(),
                 true,
             )
-            .ranked(0),
+            .ranked(Claim::None),
         ]
     }
 
@@ -136,6 +136,6 @@ impl Subject<'_> {
             let y = Axis::around(name, [rows[0].1[0] - margin, rows[all - 1].1[0] + margin]);
             Some(Figure { title, caption, x: Axis::around("rank of the group", [1.0, all as f64]).whole(), y, layers })
         };
-        names.into_iter().filter_map(figure).map(|figure| figure.ranked(0)).collect()
+        names.into_iter().filter_map(figure).map(|figure| figure.ranked(Claim::None)).collect()
     }
 }

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use plumbfit::{Method, Result, diagnose::LossSurface, source::Source};
 
-use super::{Item, Subject};
+use super::{Claim, Item, Subject};
 use crate::figure::{Axis, Figure, Ink, Mark, Point};
 
 const MOST_POINTS: usize = 600;
@@ -48,9 +48,9 @@ impl Subject<'_> {
             layers,
         };
         let surface = if self.model.options().descends() { self.model.loss_surface(rows, self.control)? } else { None };
-        Ok([figure.ranked(if method == Method::Logistic { 1 } else { 8 })]
+        Ok([figure.ranked(if method == Method::Logistic { Claim::StandIn } else { Claim::Loss })]
             .into_iter()
-            .chain(surface.map(|surface| self.path(&surface).ranked(7)))
+            .chain(surface.map(|surface| self.path(&surface).ranked(Claim::Picture)))
             .collect())
     }
 

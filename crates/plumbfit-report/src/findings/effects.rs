@@ -2,7 +2,7 @@
 
 use plumbfit::{Details, Domain, Interval, Method, PredictOptions, Result, Rows, Sweep, Variable, diagnose::Case};
 
-use super::{Item, Subject};
+use super::{Claim, Item, Subject};
 use crate::{
     digits::percent,
     figure::{Axis, Figure, Ink, Mark, Point, extent},
@@ -49,10 +49,10 @@ impl Subject<'_> {
                         variable.name
                     )))
                 }
-                &Domain::Range(range) => {
-                    self.across(slot, variable, range).map(|figure| figure.ranked(if count == 1 { 5 } else { 1 }))
-                }
-                Domain::Levels(levels) => self.by_level(variable, levels).map(|figure| figure.ranked(0)),
+                &Domain::Range(range) => self
+                    .across(slot, variable, range)
+                    .map(|figure| figure.ranked(if count == 1 { Claim::Fit } else { Claim::StandIn })),
+                Domain::Levels(levels) => self.by_level(variable, levels).map(|figure| figure.ranked(Claim::None)),
             };
             items.push(figure.or_else(|error| match error.kind() {
                 plumbfit::ErrorKind::Data => Ok(Item::Remark(format!("No plot of {}: {error}", variable.name))),
@@ -265,13 +265,8 @@ impl Subject<'_> {
     fn by_level(&self, variable: &Variable, levels: &[String]) -> Result<Figure> {
         let (mut levels, all) = (levels.to_vec(), levels.len());
         if all > MOST_LEVELS {
-            let rows = self.model.sweep(
-                &[(&variable.name, Sweep::Levels(levels.clone()))],
-                &PredictOptions::default(),
-                self.control,
-            )?;
-            let heights =
-                rows.column("probability").or_else(|| rows.column("prediction")).unwrap_or_else(|| vec![0.0; all]);
+            let (_, mut curves) = self.curves(variable, Sweep::Levels(levels.clone()), Interval::Confidence)?;
+            let [heights, ..] = curves.swap_remove(0).values;
             let mut ranked: Vec<(f64, String)> = heights.into_iter().zip(levels).collect();
             ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
             ranked.drain(MOST_LEVELS / 2..all - MOST_LEVELS / 2);
@@ -294,7 +289,8 @@ impl Subject<'_> {
         }
         caption.push('.');
         if all > levels.len() {
-            caption += &format!(" These are the highest and the lowest of {all} levels.");
+            let by = curves[0].name.as_ref().map(|name| format!(", for {name}")).unwrap_or_default();
+            caption += &format!(" These are the highest and the lowest of {all} levels{by}.");
         }
         let x = Axis::around(self.outcome(), curves.iter().flat_map(|curve| curve.values.concat()));
         Ok(Figure { title: format!("Effect of {}", variable.name), caption, x, y: Axis::levels("", levels), layers })

@@ -7,7 +7,9 @@ mod effects;
 mod residuals;
 mod shrinkage;
 
-use plumbfit::{Control, Model, Note, Result, Tuning, Variable, diagnose::Case, diagnose::Diagnostics, source::Source};
+use plumbfit::{
+    Control, Model, Note, Options, Result, Tuning, Variable, diagnose::Case, diagnose::Diagnostics, source::Source,
+};
 pub use shrinkage::plot_errors;
 
 use crate::{
@@ -36,18 +38,35 @@ pub(crate) struct Section {
 }
 
 pub(crate) enum Item {
-    /// With its claim to the terminal, which takes the two highest that are above zero.
-    Figure(Box<Figure>, u8),
-    Table {
-        title: String,
-        caption: String,
-        table: Table,
-    },
+    Figure(Box<Figure>, Claim),
+    Table { title: String, caption: String, table: Table },
     Remark(String),
 }
 
+/// A plot's claim to the terminal, which takes the two highest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Claim {
+    None,
+    /// It is shown only where there is nothing better.
+    StandIn,
+    Calibration,
+    Quantiles,
+    Residuals,
+    Fit,
+    Penalty,
+    /// Of a boundary between classes, or of a descent's path.
+    Picture,
+    Loss,
+    Search,
+}
+
+/// Those of a search, or else of the fit.
+pub fn notes_of<'a>(model: &'a Model, tuning: Option<&'a Tuning>) -> &'a [Note] {
+    tuning.map_or(&model.report().notes, |tuning| &tuning.notes)
+}
+
 impl Figure {
-    fn ranked(self, claim: u8) -> Item {
+    fn ranked(self, claim: Claim) -> Item {
         Item::Figure(Box::new(self), claim)
     }
 }
@@ -65,6 +84,11 @@ struct Subject<'a> {
 }
 
 impl Findings {
+    /// `options`, with a descent's epochs kept so that they can be drawn.
+    pub fn options_for(options: Options) -> Options {
+        Options { trace: options.trace || options.descends(), ..options }
+    }
+
     /// `rows` is the data that `model` was fitted to, which is read once. Without it there are no residuals.
     pub fn new(
         model: &Model,
@@ -79,7 +103,7 @@ impl Findings {
         let is_fitted =
             report.each().flat_map(|fit| &fit.coefficients).any(|coefficient| coefficient.estimate.is_some());
         let diagnostics = rows.filter(|_| is_fitted).map(|rows| model.diagnose(rows, &names, control)).transpose()?;
-        let mut notes = tuning.map_or(&report.notes, |tuning| &tuning.notes).clone();
+        let mut notes = notes_of(model, tuning).to_vec();
         let known_notes = notes.len();
         notes.extend(diagnostics.iter().flat_map(|diagnostics| diagnostics.notes.clone()));
 
@@ -111,6 +135,11 @@ impl Findings {
         })
     }
 
+    /// Those that the fit came with, and then the [new](Self::new_notes) ones.
+    pub fn notes(&self) -> &[Note] {
+        &self.notes
+    }
+
     /// What the residuals show, beyond the notes that the fit came with.
     pub fn new_notes(&self) -> &[Note] {
         &self.notes[self.known_notes..]
@@ -119,14 +148,12 @@ impl Findings {
     /// The main one or two plots, as text.
     pub fn plots(&self) -> String {
         let items = self.sections.iter().flat_map(|section| &section.items);
-        let mut figures: Vec<(&Figure, u8)> = items
-            .filter_map(
-                |item| if let Item::Figure(figure, claim @ 1..) = item { Some((&**figure, *claim)) } else { None },
-            )
+        let mut figures: Vec<(&Figure, Claim)> = items
+            .filter_map(|item| if let Item::Figure(figure, claim) = item { Some((&**figure, *claim)) } else { None })
             .collect();
         figures.sort_by_key(|&(_, claim)| std::cmp::Reverse(claim));
-        // The least claim is of plots that only stand in where there is nothing better.
-        let least = figures.first().map_or(0, |&(_, claim)| claim.min(2));
+        let least =
+            figures.first().map_or(Claim::StandIn, |&(_, claim)| claim.clamp(Claim::StandIn, Claim::Calibration));
         figures
             .iter()
             .filter(|&&(_, claim)| claim >= least)

@@ -1,8 +1,10 @@
 //! Residuals against fitted values, their distribution, and the rows that move the fit most.
 
+use std::path::Path;
+
 use plumbfit::diagnose::{Case, Diagnostics};
 
-use super::{Item, Subject};
+use super::{Claim, Item, Subject};
 use crate::{
     digits::{fixed, significant},
     figure::{Axis, Figure, Ink, Layer, Mark, Point, extent},
@@ -19,11 +21,15 @@ impl Subject<'_> {
         }
         let has_leverages = diagnostics.influential.iter().any(|case| !case.leverage.is_nan());
         let mut items = if self.model.report().method.classifies() {
-            vec![self.calibration(diagnostics).ranked(2)]
+            vec![self.calibration(diagnostics).ranked(Claim::Calibration)]
         } else {
-            vec![self.against_fitted(diagnostics).ranked(4), quantiles(diagnostics).ranked(3), shares(diagnostics)]
+            vec![
+                self.against_fitted(diagnostics).ranked(Claim::Residuals),
+                quantiles(diagnostics).ranked(Claim::Quantiles),
+                shares(diagnostics),
+            ]
         };
-        items.extend(has_leverages.then(|| self.against_leverage(diagnostics).ranked(0)));
+        items.extend(has_leverages.then(|| self.against_leverage(diagnostics).ranked(Claim::None)));
         items.push(self.influential(diagnostics, has_leverages));
         items
     }
@@ -91,7 +97,7 @@ impl Subject<'_> {
             layers.iter().flat_map(|layer| layer.values(1)).flat_map(|y| [y, -y]),
         );
         let top = || diagnostics.influential.iter().filter(|case| case.standardized.is_finite()).take(3);
-        let label = |case: &Case| (point(case), case.place.rsplit(", ").next().unwrap_or_default().to_owned());
+        let label = |case: &Case| (point(case), case.line().to_owned());
         layers.insert(0, Mark::Guide(x.ends().map(|x| [x, 0.0]).into()).inked(Ink::Grey));
         layers.extend([
             Mark::Dots(top().map(point).collect()).inked(Ink::ACCENT),
@@ -113,16 +119,12 @@ impl Subject<'_> {
         ]
         .map(String::from);
         // The file is named once, if all are in one.
-        let file = |case: &Case| case.place.rsplit_once(", ").map(|(file, _)| file.to_owned());
-        let shared = diagnostics
-            .influential
-            .first()
-            .and_then(file)
-            .filter(|first| diagnostics.influential.iter().all(|case| file(case).as_ref() == Some(first)));
+        let shared = diagnostics.influential.first().and_then(Case::file);
+        let shared = shared.filter(|&first| diagnostics.influential.iter().all(|case| case.file() == Some(first)));
         let row = |case: &Case| {
             let known = |value: f64| Some(value).filter(|value| value.is_finite());
             [
-                case.place[shared.as_ref().map_or(0, |file| file.len() + 2)..].to_owned(),
+                if shared.is_some() { case.line().to_owned() } else { case.short_place() },
                 significant(case.fitted, 4),
                 significant(case.residual, 4),
                 fixed(known(if has_leverages { case.studentized } else { case.standardized }), 2),
@@ -140,8 +142,7 @@ impl Subject<'_> {
         } else {
             ("The greatest residuals", "With normal noise, 3 rows in 1,000 lie beyond 3 standard deviations.")
         };
-        // The page may be passed on, and the folders are no business of its readers.
-        let name = shared.as_ref().and_then(|file| std::path::Path::new(file).file_name());
+        let name = shared.and_then(Path::file_name);
         let place = name.map(|name| format!(" They are in {}.", name.display())).unwrap_or_default();
         Item::Table { title: title.into(), caption: caption.to_owned() + &place, table: Table::new(rows) }
     }

@@ -5,7 +5,7 @@ use plumbfit::{
     diagnose::{Prior, Spectrum},
 };
 
-use super::{Item, Subject};
+use super::{Claim, Item, Subject};
 use crate::{
     digits::significant,
     figure::{self, Axis, Figure, Ink, Mark, extent},
@@ -141,7 +141,9 @@ impl Subject<'_> {
         let own = if tuning.is_some_and(is_penalty) { Vec::new() } else { self.model.penalty_path(self.control)? };
         let penalties = Search::new(&own, None, report.penalty().unwrap_or(0.0), options.metric());
         let (mut errors, mut others) = (Vec::new(), Vec::new());
-        for (search, claim) in tuning.map(|tuning| (Search::of(tuning), 9)).into_iter().chain([(penalties, 6)]) {
+        for (search, claim) in
+            tuning.map(|tuning| (Search::of(tuning), Claim::Search)).into_iter().chain([(penalties, Claim::Penalty)])
+        {
             if search.points.len() > 1 {
                 errors.extend(search.errors().map(|figure| figure.ranked(claim)));
                 others.extend(search.path(&self.steps));
@@ -164,7 +166,7 @@ impl Subject<'_> {
         priors.sort_by_key(|pair| std::cmp::Reverse(interest(pair)));
         others
             .extend(priors.into_iter().filter_map(|(coefficient, prior)| belief(coefficient, prior)).take(MOST_PRIORS));
-        Ok(errors.into_iter().chain(others.into_iter().map(|figure| figure.ranked(0))).collect())
+        Ok(errors.into_iter().chain(others.into_iter().map(|figure| figure.ranked(Claim::None))).collect())
     }
 }
 

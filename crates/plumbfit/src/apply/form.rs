@@ -3,11 +3,11 @@
 use faer::Mat;
 use serde::{Deserialize, Serialize};
 
-use super::Evaluator;
 use crate::{
     coding::Coding,
     design::Block,
     double::Double,
+    evaluate::Evaluator,
     kernel::{self, Columns},
     models::Spread,
 };

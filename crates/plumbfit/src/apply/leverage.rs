@@ -5,15 +5,17 @@ use std::borrow::Cow;
 use faer::{Accum, Mat, Par, linalg::matmul::matmul};
 use serde::{Deserialize, Serialize};
 
-use super::{Evaluator, Predictor, form::Form};
+use super::{Predictor, form::Form};
 use crate::{
     Interval, Result, Unseen,
     coding::Coding,
     design::{Block, Design},
     double::{Double, Doubles},
+    evaluate::Evaluator,
     kernel,
-    models::{Spread, ridge::SLACK_OF_LEVERAGE},
+    models::Spread,
     pass::Blocks,
+    problem::ridge::SLACK_OF_LEVERAGE,
     reduce::Reduction,
 };
 

@@ -6,11 +6,12 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Evaluator, Leverages};
+use super::Leverages;
 use crate::{
     Control, Error, Model, Result, Unseen,
     coding::Coding,
     design::{BLOCK_ROWS, Block, Segment},
+    evaluate::Evaluator,
     solve::Linear,
 };
 

@@ -8,11 +8,12 @@ use arrow_array::{
 };
 use arrow_schema::{DataType, Field, Schema};
 
-use super::{Doubts, Evaluator, Predictor, Predictors};
+use super::{Predictor, Predictors};
 use crate::{
     Control, Error, Note, PredictOptions, Result, Transformer,
     coding::as_number,
     design::{Block, Roles},
+    evaluate::{Doubts, Evaluator},
     pass::{Flow, Pass},
     source::Source,
 };

@@ -4,11 +4,12 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CountMistakes, Doubts, Predictors, original::Inverse};
+use super::{CountMistakes, Predictors, original::Inverse};
 use crate::{
     Control, Error, Interval, Method, Model, OnMissing, PredictOptions, Result, Score,
     design::{Block, Design, Roles},
     double::Double,
+    evaluate::Doubts,
     kernel,
     pass::{Blocks, Pass},
     reduce::Reduction,

@@ -26,9 +26,8 @@ use crate::{
     source::{Matrix, Missing},
 };
 pub use crate::{
-    models::lasso::Ending,
     online::{Function, Schedule},
-    problem::Rule,
+    problem::{Rule, lasso::Ending},
 };
 
 /// The data of a fit.

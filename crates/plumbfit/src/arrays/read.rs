@@ -138,7 +138,7 @@ impl<'a> Arrays<'a> {
         all.weights = self.weights.map_or_else(|| vec![1.0; rows], <[f64]>::to_vec);
         (all.training_rows, all.count) = (rows, all.weights.iter().filter(|&&weight| weight > 0.0).count() as u64);
         if self.folds.is_some() {
-            all.labels = (0..rows).map(|row| self.fold_of(row) as u32).collect();
+            all.fold_of_row = (0..rows).map(|row| self.fold_of(row) as u32).collect();
             all.folds = (0..self.fold_count().min(rows)).map(|fold| fold.to_string()).collect();
         }
         Ok(Wide::new(columns, dense_columns(&self.y), &all, Intercept::new(self.intercept, false), false))

@@ -100,8 +100,16 @@ impl ArraySums {
         control: Control<'_>,
     ) -> Result<Model> {
         let [columns, responses] = self.shape();
-        if response >= responses || names.len() != columns + 1 {
-            return Err(Error::usage(format!("there are {columns} columns and {responses} responses")));
+        if response >= responses {
+            return Err(Error::usage(format!(
+                "the outputs are numbered from 0 to {}, so there is no {response}",
+                responses - 1
+            )));
+        }
+        if names.len() != columns + 1 {
+            return Err(Error::usage(format!(
+                "give a name to each of the {columns} columns, and then to the response"
+            )));
         }
         let inputs: Vec<usize> = (0..columns).chain([columns + response]).collect();
         let schema: Schema = inputs

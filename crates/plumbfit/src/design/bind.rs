@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use super::{
     Design, Factor, Family, Numeric, Origin, Piece, Roles, Term, Value,
     expand::{Expansion, expand},
-    learn::{Learned, Lesson},
+    learned::{Learned, Lesson},
     program::{Program, Step},
 };
 use crate::{
     Error, Formula, OnMissing, Options, Result,
     basis::{Instance, Needs, Values},
-    formula::{Arithmetic, Call, Operator, Quantity, Span, Variable},
+    formula::{Arithmetic, BasisCall, Operator, Quantity, Span, Variable},
     limits,
     source::{Kind, Schema},
 };
@@ -338,7 +338,7 @@ impl Binder<'_> {
         }
     }
 
-    fn basis(&mut self, call: &Call) -> Result<Vec<Numeric>> {
+    fn basis(&mut self, call: &BasisCall) -> Result<Vec<Numeric>> {
         let before = self.unlearned;
         let argument = self.value(&call.of)?;
         let learned = match (call.needs, self.learned.bases.get(&call.label)) {

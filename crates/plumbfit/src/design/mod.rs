@@ -4,17 +4,17 @@
 //! few *families*, each with a column for every *cell* (combination of levels), of which a row
 //! fills just one. Which cells become coefficients is left to the [`Coding`](crate::coding::Coding).
 
-mod bind;
+pub(crate) mod bind;
 mod block;
 mod expand;
-mod learn;
+mod learned;
 mod program;
 mod screen;
 mod split;
 mod tally;
 
 pub(crate) use block::{Block, Fault};
-pub(crate) use learn::{Gather, Learned};
+pub(crate) use learned::{Learned, Lesson};
 use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
 use program::Program;
@@ -229,7 +229,7 @@ impl Design {
     }
 
     /// A design that reads only what `values` and the frequencies need, and what `values` are in it.
-    fn computing_only(&self, values: impl Iterator<Item = Value>) -> (Self, Vec<Value>) {
+    pub fn computing_only(&self, values: impl Iterator<Item = Value>) -> (Self, Vec<Value>) {
         let (mut design, mut copied) = (Self::empty(false), foldhash::HashMap::default());
         let mut copy = |value| self.program.copy_into(&mut design.program, value, &mut copied);
         let values = values.map(&mut copy).collect();

@@ -5,7 +5,7 @@ use crate::{
     design::Roles,
     models::{bare_coefficients, bayes, penalized},
     pass::Pass,
-    problem::{Problem, Summed},
+    problem::{Problem, Summed, ridge},
     report::defined,
     solve::{self, Intercept, Products},
     source::Source,
@@ -145,7 +145,7 @@ impl Model {
             }
             (None, None) => return Ok(None),
         };
-        let precisions = crate::models::ridge::precisions(&problem.scales, self.report.penalty().unwrap_or(0.0));
+        let precisions = ridge::precisions(&problem.scales, self.report.penalty().unwrap_or(0.0));
         let products = problem.training(None);
         let products = if problem.intercept == Intercept::Free { products.framed(Intercept::Column) } else { products };
         let products = products.penalized(&precisions, &[]);

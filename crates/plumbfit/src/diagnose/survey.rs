@@ -3,14 +3,15 @@
 use std::sync::{Mutex, PoisonError};
 
 use super::{
-    Residuals,
+    Case, Diagnostics,
     tails::{Highest, Histogram},
     variance::Scatter,
 };
 use crate::{
     Control, Error, Model, Note, NoteKind, OnMissing, PredictOptions, Result, Test,
-    apply::{Classes, Evaluator, Predictor},
+    apply::{Predictor, Residuals},
     design::{Block, Design, Roles, Value},
+    evaluate::{Classes, Evaluator},
     kernel,
     pass::{Flow, Pass},
     random,
@@ -23,68 +24,24 @@ const KEPT: [usize; 6] = [1_500, 10, 50, 20, 5, 5];
 const SAMPLE: usize = 0;
 const INFLUENTIAL: usize = 1;
 
-/// One row. What does not apply to the model is NaN.
-#[derive(Debug, Clone)]
-pub struct Case {
-    /// The index of its group among the report's; 0 without groups.
-    pub group: usize,
-    /// Its number, or the index of its level, in each of the variables that were asked for.
-    pub values: Vec<f64>,
-    /// The index of its class, for a classifier.
-    pub class: Option<usize>,
-    /// For logistic regression, the probability of the second class.
-    pub fitted: f64,
-    /// The response less the fitted value.
-    pub residual: f64,
-    /// The residual over its own standard deviation.
-    pub standardized: f64,
-    /// The same, with the noise estimated from the other rows.
-    pub studentized: f64,
-    /// Its share in its own fitted value.
-    pub leverage: f64,
-    /// How far the fit would move without it.
-    pub cooks_distance: f64,
-    /// Where it stands, as in `sales.csv, line 12`; only for the influential ones.
-    pub place: String,
-    draw: u64,
-    /// Its row in the batch, until it has a place.
-    unplaced: Option<usize>,
-}
-
-/// What a model's residuals look like.
-#[derive(Debug, Clone)]
-pub struct Diagnostics {
-    /// The rows that count, each as often as its frequency says.
-    pub rows: u64,
-    /// All rows if they are few, and otherwise some at random.
-    pub sample: Vec<Case>,
-    /// The rows outside the sample with the greatest residuals, leverages and fitted values.
-    pub extremes: Vec<Case>,
-    /// The rows with the greatest Cook's distances or, where there are none, residuals.
-    pub influential: Vec<Case>,
-    /// For a normal Q-Q plot: the normal's quantiles, and those of all the standardized residuals to within 0.4% of 1 + their size.
-    pub quantiles: Vec<[f64; 2]>,
-    /// The shares of the weighted residuals within 1, 2 and 3 σ.
-    pub within: [f64; 3],
-    /// A classifier's rows, by their own class and then by the predicted one.
-    pub confusion: Vec<Vec<u64>>,
-    /// What to doubt.
-    pub notes: Vec<Note>,
-}
-
 struct Survey {
     kept: [Highest<Case>; 6],
     histogram: Histogram,
     within: [f64; 3],
     scatter: Scatter,
     confusion: Vec<Vec<u64>>,
+    blocks: u64,
 }
 
 /// Where a variable's values come from.
 enum Reader {
     Input(usize),
     /// A factor, with a grouping that has it and its place there.
-    Level([usize; 3]),
+    Level {
+        factor: usize,
+        grouping: usize,
+        axis: usize,
+    },
 }
 
 impl Reader {
@@ -93,7 +50,7 @@ impl Reader {
             let axis = factors
                 .iter()
                 .position(|&factor| design.column_of(factor).is_some_and(|column| column.name == name))?;
-            Some(Self::Level([factors[axis], grouping, axis]))
+            Some(Self::Level { factor: factors[axis], grouping, axis })
         });
         let input = || design.inputs().iter().position(|column| column.name == name).map(Self::Input);
         level.or_else(input).ok_or_else(|| Error::usage(format!("the model has no variable `{name}`")))
@@ -102,7 +59,7 @@ impl Reader {
     fn read(&self, model: &Model, block: &Block<'_>, row: usize) -> f64 {
         match *self {
             Self::Input(input) => block.value(Value::Input(input)).hi[row],
-            Self::Level([factor, grouping, axis]) => {
+            Self::Level { factor, grouping, axis } => {
                 let level = &block.key(grouping, block.cells(grouping)[row])[axis];
                 model.transformer.coding.levels[factor].get_index_of(level).map_or(f64::NAN, |index| index as f64)
             }
@@ -118,6 +75,7 @@ impl Survey {
             within: [0.0; 3],
             scatter: Scatter::default(),
             confusion: vec![vec![0; classes]; classes],
+            blocks: 0,
         }
     }
 
@@ -131,6 +89,90 @@ impl Survey {
             }
         }
         classes
+    }
+
+    /// Adds rows of the fit with index `group` and this `scale`, which `evaluator` has seen.
+    fn add_block(
+        &mut self,
+        model: &Model,
+        readers: &[Reader],
+        (group, scale): (usize, [f64; 2]),
+        block: &Block<'_>,
+        predictor: &Predictor<'_>,
+        evaluator: &mut Evaluator<'_>,
+    ) {
+        let (classes, has_residuals) = (self.confusion.len(), model.has_residuals());
+        let own = if classes > 0 { self.classify(block, predictor, evaluator) } else { Vec::new() };
+        let residuals =
+            if has_residuals { Residuals::new(predictor, block, evaluator) } else { Residuals::none(block.rows) };
+        self.scatter.add_block(block, &residuals, scale);
+        // The block's own numbers tell it from those at the same place in other parts.
+        let inputs = (0..block.design.inputs().len().min(4)).map(|input| block.value(Value::Input(input)).hi[0]);
+        let seed = inputs
+            .chain([residuals.values[0]])
+            .fold(self.blocks, |seed, value| random::below(u64::MAX, seed, value.to_bits()));
+        let counts = block.frequencies();
+        for (row, influence) in residuals.influences(scale[1], predictor, block, evaluator).enumerate() {
+            let (fitted, residual) = (residuals.fitted[row], residuals.values[row]);
+            if has_residuals && residual.is_nan() {
+                continue;
+            }
+            let (count, draw) = (counts.map_or(1.0, |counts| counts[row]), random::below(1 << 53, seed, row as u64));
+            self.histogram.count(influence.standardized, count);
+            (0..3).for_each(|k| self.within[k] += if influence.scaled.abs() <= (k + 1) as f64 { count } else { 0.0 });
+            let case = || Case {
+                group,
+                values: readers.iter().map(|reader| reader.read(model, block, row)).collect(),
+                class: own.get(row).map(|&class| class as usize).filter(|&class| class < classes),
+                fitted,
+                residual,
+                standardized: influence.standardized,
+                studentized: influence.studentized(),
+                leverage: influence.leverage,
+                cooks_distance: influence.cooks_distance,
+                place: String::new(),
+                draw,
+                unplaced: Some(block.original_row(row)),
+            };
+            let size = influence.standardized.abs();
+            let pull = match influence.leverage {
+                1.0 => f64::MAX,
+                _ if predictor.leverages.is_some() => influence.cooks_distance,
+                _ => size,
+            };
+            let scores = [draw as i64 as f64, pull, size, influence.leverage, fitted, -fitted];
+            if self.kept.iter().zip(scores).fold(false, |any, (kept, score)| any | (score > kept.floor)) {
+                self.kept.iter_mut().zip(scores).for_each(|(kept, score)| kept.offer(score, case));
+            }
+        }
+        self.blocks += 1;
+    }
+
+    fn finish(self, mut notes: Vec<Note>) -> Diagnostics {
+        let mut kept = self.kept.map(|mut kept| {
+            kept.thin();
+            kept.items.into_iter().map(|(_, case)| case).collect::<Vec<_>>()
+        });
+        let (sample, influential) = (std::mem::take(&mut kept[SAMPLE]), kept[INFLUENTIAL].clone());
+        let strong = words::list(influential.iter().filter(|case| case.cooks_distance > 1.0).map(Case::short_place));
+        let message =
+            format!("The fit rests on single rows, with a Cook's distance above 1: {strong}. Check them for mistakes.");
+        notes.extend((!strong.is_empty()).then(|| Note::new(NoteKind::Leverage, message)));
+        let mut known: foldhash::HashSet<u64> = sample.iter().map(|case| case.draw).collect();
+        Diagnostics {
+            rows: if !self.confusion.is_empty() {
+                self.confusion.iter().flatten().sum()
+            } else {
+                self.scatter.rows as u64
+            },
+            extremes: kept.into_iter().flatten().filter(|case| known.insert(case.draw)).collect(),
+            sample,
+            influential,
+            quantiles: self.histogram.quantiles(),
+            within: self.within.map(|rows| rows / self.scatter.rows),
+            confusion: self.confusion,
+            notes,
+        }
     }
 
     fn add(&mut self, next: Self) {
@@ -162,7 +204,7 @@ impl Model {
         let (design, mut notes) = self.transformer.design_for(source, Roles::ALL)?;
         let readers = variables.iter().map(|name| Reader::new(&design, name)).collect::<Result<Vec<_>>>()?;
         let (predictors, scales) = (self.diagnosers(&PredictOptions::default(), control)?, self.scales());
-        let (classes, has_residuals) = (self.transformer.coding.classes().len(), self.has_residuals());
+        let classes = self.transformer.coding.classes().len();
         // Later parts make no case of a row that earlier ones already beat.
         let floors = Mutex::new([f64::NEG_INFINITY; 6]);
         let floors = || floors.lock().unwrap_or_else(PoisonError::into_inner);
@@ -170,63 +212,10 @@ impl Model {
         Pass::new(source, &design, &self.options().missing, Some(OnMissing::Drop), control).run(
             || (),
             |(), blocks| {
-                let (mut walk, mut part, mut seen) = (predictors.walk(), Survey::new(*floors(), classes), 0);
+                let (mut walk, mut part) = (predictors.walk(), Survey::new(*floors(), classes));
                 while let Some(block) = blocks.next()? {
                     walk.through(block, |block, (group, predictor), evaluator| {
-                        let own = if classes > 0 { part.classify(block, predictor, evaluator) } else { Vec::new() };
-                        let residuals = if has_residuals {
-                            Residuals::new(predictor, block, evaluator)
-                        } else {
-                            Residuals::none(block.rows)
-                        };
-                        part.scatter.add_block(block, &residuals, scales[group]);
-                        // The block's own numbers tell it from those at the same place in other parts.
-                        let inputs =
-                            (0..design.inputs().len().min(4)).map(|input| block.value(Value::Input(input)).hi[0]);
-                        let seed = inputs
-                            .chain([residuals.values[0]])
-                            .fold(seen, |seed, value| random::below(u64::MAX, seed, value.to_bits()));
-                        let counts = block.frequencies();
-                        for (row, influence) in
-                            residuals.influences(scales[group][1], predictor, block, evaluator).enumerate()
-                        {
-                            let (fitted, residual) = (residuals.fitted[row], residuals.values[row]);
-                            if has_residuals && residual.is_nan() {
-                                continue;
-                            }
-                            let (count, draw) =
-                                (counts.map_or(1.0, |counts| counts[row]), random::below(1 << 53, seed, row as u64));
-                            part.histogram.count(influence.standardized, count);
-                            (0..3).for_each(|k| {
-                                part.within[k] += if influence.scaled.abs() <= (k + 1) as f64 { count } else { 0.0 }
-                            });
-                            let case = || Case {
-                                group,
-                                values: readers.iter().map(|reader| reader.read(self, block, row)).collect(),
-                                class: own.get(row).map(|&class| class as usize).filter(|&class| class < classes),
-                                fitted,
-                                residual,
-                                standardized: influence.standardized,
-                                studentized: influence.studentized(),
-                                leverage: influence.leverage,
-                                cooks_distance: influence.cooks_distance,
-                                place: String::new(),
-                                draw,
-                                unplaced: Some(block.original_row(row)),
-                            };
-                            let size = influence.standardized.abs();
-                            let pull = match influence.leverage {
-                                1.0 => f64::MAX,
-                                _ if predictor.leverages.is_some() => influence.cooks_distance,
-                                _ => size,
-                            };
-                            let scores = [draw as i64 as f64, pull, size, influence.leverage, fitted, -fitted];
-                            if part.kept.iter().zip(scores).fold(false, |any, (kept, score)| any | (score > kept.floor))
-                            {
-                                part.kept.iter_mut().zip(scores).for_each(|(kept, score)| kept.offer(score, case));
-                            }
-                        }
-                        seen += 1;
+                        part.add_block(self, &readers, (group, scales[group]), block, predictor, evaluator);
                         Ok(())
                     })?;
                     if part.kept[INFLUENTIAL].items.iter().any(|(_, case)| case.unplaced.is_some()) {
@@ -245,30 +234,6 @@ impl Model {
             },
         )?;
         notes.extend(self.residual_notes(&total.scatter));
-        let mut kept = total.kept.map(|mut kept| {
-            kept.thin();
-            kept.items.into_iter().map(|(_, case)| case).collect::<Vec<_>>()
-        });
-        let (sample, influential) = (std::mem::take(&mut kept[SAMPLE]), kept[INFLUENTIAL].clone());
-        let strong = words::list(
-            influential
-                .iter()
-                .filter(|case| case.cooks_distance > 1.0)
-                .map(|case| case.place.rsplit(", ").next().unwrap_or_default().to_owned()),
-        );
-        let message =
-            format!("The fit rests on single rows, with a Cook's distance above 1: {strong}. Check them for mistakes.");
-        notes.extend((!strong.is_empty()).then(|| Note::new(NoteKind::Leverage, message)));
-        let mut known: foldhash::HashSet<u64> = sample.iter().map(|case| case.draw).collect();
-        Ok(Diagnostics {
-            rows: if classes > 0 { total.confusion.iter().flatten().sum() } else { total.scatter.rows as u64 },
-            extremes: kept.into_iter().flatten().filter(|case| known.insert(case.draw)).collect(),
-            sample,
-            influential,
-            quantiles: total.histogram.quantiles(),
-            within: total.within.map(|rows| rows / total.scatter.rows),
-            confusion: total.confusion,
-            notes,
-        })
+        Ok(total.finish(notes))
     }
 }

@@ -3,8 +3,7 @@
 //! The squared residuals u are regressed on the fitted value and its square. Under even variance N·R² is χ², whatever
 //! the noise's distribution (Koenker). With millions of rows any trifle passes that test, so the change must also be large.
 
-use super::Residuals;
-use crate::{Method, Note, NoteKind, Options, design::Block, distribution, words};
+use crate::{Method, Note, NoteKind, Options, apply::Residuals, design::Block, distribution, words};
 
 const LEVEL: f64 = 0.01;
 
@@ -22,6 +21,13 @@ pub struct Scatter {
     powers: [f64; 5],
     crossed: [f64; 3],
     fourth: f64,
+}
+
+struct Unevenness {
+    p: f64,
+    /// Whether the variance rises on the whole, and whether that is most of its change.
+    rises: bool,
+    is_steady: bool,
 }
 
 /// The sums of the powers of d + `delta`, from those of d.
@@ -62,8 +68,8 @@ impl Scatter {
         self.crossed.iter_mut().zip(moved(other.crossed, delta)).for_each(|(sum, more)| *sum += more);
     }
 
-    /// The p-value, whether the variance rises on the whole, and whether that is most of its change; if it is clearly uneven.
-    fn test(&self) -> Option<(f64, bool, bool)> {
+    /// If the variance is clearly uneven.
+    fn test(&self) -> Option<Unevenness> {
         let (rows, shift) = (self.powers[0], -self.powers[1] / self.powers[0]);
         let ([_, _, second, third, fourth], [mean, linear, square]) =
             (moved(self.powers, shift).map(|sum| sum / rows), moved(self.crossed, shift).map(|sum| sum / rows));
@@ -76,15 +82,15 @@ impl Scatter {
             rows * explained / (self.fourth / rows - mean * mean),
             1.0 + f64::from(has_bend),
         );
-        (second > 1e-12 && p < LEVEL && explained.sqrt() > MATERIAL * mean).then_some((
+        (second > 1e-12 && p < LEVEL && explained.sqrt() > MATERIAL * mean).then_some(Unevenness {
             p,
-            linear > 0.0,
-            sloped > 0.5 * explained,
-        ))
+            rises: linear > 0.0,
+            is_steady: sloped > 0.5 * explained,
+        })
     }
 
     pub fn note(&self, options: &Options, is_transformed: bool) -> Option<Note> {
-        let (p, rises, is_steady) = self.test()?;
+        let Unevenness { p, rises, is_steady } = self.test()?;
         let change = match (is_steady, rises) {
             (false, _) => "changes with",
             (_, true) => "grows with",

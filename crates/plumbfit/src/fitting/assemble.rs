@@ -62,23 +62,10 @@ impl Job<'_> {
         let (history, points) = (std::mem::take(&mut outcome.estimate.history), std::mem::take(&mut outcome.points));
         let (solved, mut report) =
             self.conclude(&transformer.formula, Arc::clone(&transformer.coding), summary, size, outcome);
-        report.notes.splice(..0, self.data_notes(&transformer, &tally).chain(more_notes));
+        report.notes.splice(..0, data_notes(&transformer, &tally).chain(more_notes));
         report.rows_dropped = tally.incomplete;
         let fits = [(Vec::new(), solved)].into_iter().collect();
         Fitted { model: Model { transformer, tally, fits, history, report }, errors, points }
-    }
-
-    pub(super) fn data_notes(
-        &self,
-        Transformer { design, coding, .. }: &Transformer,
-        tally: &Tally,
-    ) -> impl Iterator<Item = Note> + use<> {
-        self.source
-            .notes()
-            .into_iter()
-            .chain(design.conversion_notes())
-            .chain(tally.notes(design))
-            .chain(coding.notes(design))
     }
 
     /// One fit and its report, without what is known only of the data as a whole.
@@ -136,4 +123,11 @@ impl Job<'_> {
         let Estimate { functions, uncertainty, progress, .. } = estimate;
         (Solved { coding, summary, functions, uncertainty, spread, progress }, report)
     }
+}
+
+pub fn data_notes(
+    Transformer { design, coding, .. }: &Transformer,
+    tally: &Tally,
+) -> impl Iterator<Item = Note> + use<> {
+    design.conversion_notes().into_iter().chain(tally.notes(design)).chain(coding.notes(design))
 }

@@ -1,6 +1,6 @@
 //! A fit for each group, from one pass.
 
-use super::{Fitted, Job, Size};
+use super::{Fitted, Job, Size, assemble::data_notes};
 use crate::{
     Error, Formula, Group, Model, Note, NoteKind, Report, Result, Transformer,
     coding::as_number,
@@ -82,7 +82,7 @@ impl Job<'_> {
             report.groups.push(group);
         }
         report.by = design.key_columns().iter().map(|column| column.name.clone()).collect();
-        (report.rows_dropped, report.notes) = (tally.incomplete, self.data_notes(&transformer, &tally).collect());
+        (report.rows_dropped, report.notes) = (tally.incomplete, data_notes(&transformer, &tally).collect());
         report.note_groups(&NoteKind::NAMES.iter().filter_map(|name| name.parse().ok()).collect::<Vec<_>>());
         report.notes.extend(references_note(&transformer, &fits, &report.groups));
         if self.like.is_none() && fits.values().all(|fit| fit.functions.is_empty()) {

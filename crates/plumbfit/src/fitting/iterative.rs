@@ -18,13 +18,29 @@ use crate::{
     summary::Summary,
 };
 
-/// One fit, before any validation.
+/// The fit with one penalty, before any validation.
 pub(super) struct Trained {
-    pub transformer: Transformer,
     pub estimate: Estimate,
     pub summary: Option<Summary>,
-    pub tally: Tally,
     pub size: Size,
+}
+
+/// Gets the index of each penalty in turn, with its fit.
+pub(super) type Visit<'a> = &'a mut dyn FnMut(usize, &Transformer, Trained) -> Result<()>;
+
+/// What a fit is made from.
+#[derive(Clone, Copy)]
+pub(super) struct Bound<'a> {
+    pub formula: &'a Formula,
+    pub learned: &'a Learned,
+    pub design: &'a Design,
+}
+
+/// One penalty's errors on the held-out rows so far.
+#[derive(Default)]
+struct Misses {
+    errors: Errors,
+    mistakes: Mistakes,
 }
 
 /// The pooled errors of held-out rows; NaN where they do not apply.
@@ -50,48 +66,51 @@ impl HeldOut {
 }
 
 impl Job<'_> {
-    fn train(&self, formula: &Formula, learned: &Learned, design: &Design, penalty: f64) -> Result<Trained> {
+    /// Fits each of `penalties`. What does not depend on them is read once.
+    fn train(&self, bound: Bound<'_>, penalties: &[f64], visit: Visit<'_>) -> Result<(Transformer, Tally)> {
         match self.options.method {
-            Method::Logistic => self.train_logistic(formula, learned, design, penalty),
-            _ => self.train_online(formula, learned, design, penalty),
+            Method::Logistic => self.train_logistic(bound, penalties, visit),
+            _ => self.train_online(bound, penalties, visit),
         }
     }
 
-    pub(super) fn fit_iterative(&self, formula: &Formula, learned: &Learned, design: &Design) -> Result<Fitted> {
-        let options = self.options;
+    pub(super) fn fit_iterative(&self, bound: Bound<'_>) -> Result<Fitted> {
+        let (options, metric) = (self.options, self.options.metric());
         let penalties = penalized::given(options).unwrap_or_else(|| vec![0.0]);
-        let folds = self.fold_names(design)?;
-        let (mut curve, mut points, mut chosen) = (Vec::new(), Vec::new(), None);
-        for &value in &penalties {
-            // Other rows and `tune` need each penalty's fit to all rows, and then the best is not made twice.
-            let is_needed = self.traces_penalty || matches!(self.scheme, Scheme::Apart(_));
-            let whole = is_needed.then(|| self.train(formula, learned, design, value)).transpose()?;
-            let errors = self.validate(formula, learned, design, &folds, value, whole.as_ref())?;
-            curve.push((value, errors.by(options.metric())));
-            points.extend(whole.as_ref().filter(|_| self.traces_penalty).map(|Trained { estimate, size, .. }| Point {
-                value,
-                train: estimate.error(options.metric(), size.weight),
-                validation: defined(errors.by(options.metric())),
-                coefficients: estimate.coefficients.clone(),
-            }));
-            if penalized::best(curve.iter().map(|&(_, error)| error)).unwrap_or(0) + 1 == curve.len() {
-                chosen = Some((curve.len() - 1, errors, whole));
-            }
-        }
-        let (best, held_out, whole) = chosen.expect("there is a penalty");
-        let Trained { transformer, mut estimate, summary, tally, size } =
-            whole.map_or_else(|| self.train(formula, learned, design, penalties[best]), Ok)?;
+        let folds = self.fold_names(bound.design)?;
+        let mut misses = self.validate(bound, &folds, &penalties)?;
+        let best_of =
+            |misses: &[Misses]| penalized::best(misses.iter().map(|misses| self.pool(misses).by(metric))).unwrap_or(0);
+        // Other rows and `tune` need each penalty's fit to all rows, and folds only that of the best.
+        let needs_all = self.traces_penalty || matches!(self.scheme, Scheme::Apart(_));
+        let wanted = if needs_all { 0..penalties.len() } else { best_of(&misses)..best_of(&misses) + 1 };
+        let (mut points, mut chosen) = (Vec::new(), None);
+        let (transformer, tally) =
+            self.train(bound, &penalties[wanted.clone()], &mut |index, transformer, trained| {
+                let index = wanted.start + index;
+                if let Scheme::Apart(source) = self.scheme {
+                    let (theirs, _) =
+                        bound.design.for_new_data(bound.formula, options, bound.learned, source, Roles::KNOWN)?;
+                    self.measure(&self.pass(source, &theirs), transformer, &trained, &mut misses[index])?;
+                }
+                points.extend(self.traces_penalty.then(|| Point {
+                    value: penalties[index],
+                    train: trained.estimate.error(metric, trained.size.weight),
+                    validation: defined(self.pool(&misses[index]).by(metric)),
+                    coefficients: trained.estimate.coefficients.clone(),
+                }));
+                if best_of(&misses[..=index]) == index {
+                    chosen = Some((index, trained));
+                }
+                Ok(())
+            })?;
+        let (best, Trained { mut estimate, summary, size }) = chosen.expect("there is a penalty");
         self.check_folds(folds.len(), size.rows)?;
-        estimate.notes.extend(penalized::edge_note(options, &curve, best));
-        estimate.history.search = curve;
-        Ok(self.assemble(
-            transformer,
-            summary,
-            tally,
-            Size { folds: folds.len(), ..size },
-            Outcome { estimate, held_out, points },
-            Vec::new(),
-        ))
+        estimate.history.search =
+            penalties.iter().zip(&misses).map(|(&penalty, misses)| (penalty, self.pool(misses).by(metric))).collect();
+        estimate.notes.extend(penalized::edge_note(options, &estimate.history.search, best));
+        let outcome = Outcome { estimate, held_out: self.pool(&misses[best]), points };
+        Ok(self.assemble(transformer, summary, tally, Size { folds: folds.len(), ..size }, outcome, Vec::new()))
     }
 
     /// The folds that have rows.
@@ -101,40 +120,41 @@ impl Job<'_> {
         self.check_folds(names.len(), u64::MAX).map(|()| names.into_iter().collect())
     }
 
-    fn validate(
-        &self,
-        formula: &Formula,
-        learned: &Learned,
-        design: &Design,
-        folds: &[String],
-        penalty: f64,
-        whole: Option<&Trained>,
-    ) -> Result<HeldOut> {
-        let (mut errors, mut mistakes) = (Errors::default(), Mistakes::default());
-        let mut measure = |pass: &Pass<'_>, Trained { transformer, estimate, .. }: &Trained| {
-            // A level that only held-out rows have must not drop them, or the errors would be of other rows.
-            let predictors = Predictors::of(&transformer.coding, &estimate.functions, Unseen::Average);
-            if self.options.method.classifies() {
-                pass.reduce(&CountMistakes(predictors)).map(|((more, _), _)| mistakes.add(&more))
-            } else {
-                pass.reduce(&CountErrors { predictors, confidence: self.options.level(), inverse: None })
-                    .map(|((more, _), _)| errors.add(&more))
-            }
-        };
-        if let (Scheme::Apart(source), Some(whole)) = (self.scheme, whole) {
-            let (theirs, _) = design.for_new_data(formula, self.options, learned, source, Roles::KNOWN)?;
-            measure(&self.pass(source, &theirs), whole)?;
-        }
+    /// By penalty.
+    fn validate(&self, bound: Bound<'_>, folds: &[String], penalties: &[f64]) -> Result<Vec<Misses>> {
+        let mut misses: Vec<Misses> = penalties.iter().map(|_| Misses::default()).collect();
         for (name, split) in folds.iter().zip(self.split().into_iter().cycle()) {
-            let job = |is_held_out: bool| Job { holdout: Some(Holdout { split, name, is_held_out }), ..*self };
-            let trained = job(false)
-                .train(formula, learned, design, penalty)
-                .map_err(|error| error.at(fold_place(split, name)))?;
-            measure(&job(true).pass(self.source, design), &trained)?;
+            let [others, own] =
+                [false, true].map(|is_held_out| Job { holdout: Some(Holdout { split, name, is_held_out }), ..*self });
+            let measure = &mut |index: usize, transformer: &Transformer, trained: Trained| {
+                self.measure(&own.pass(self.source, bound.design), transformer, &trained, &mut misses[index])
+            };
+            others.train(bound, penalties, measure).map_err(|error| error.at(fold_place(split, name)))?;
         }
+        Ok(misses)
+    }
+
+    fn measure(
+        &self,
+        pass: &Pass<'_>,
+        transformer: &Transformer,
+        trained: &Trained,
+        misses: &mut Misses,
+    ) -> Result<()> {
+        // A level that only held-out rows have must not drop them, or the errors would be of other rows.
+        let predictors = Predictors::of(&transformer.coding, &trained.estimate.functions, Unseen::Average);
+        if self.options.method.classifies() {
+            pass.reduce(&CountMistakes(predictors)).map(|((more, _), _)| misses.mistakes.add(&more))
+        } else {
+            let count = CountErrors { predictors, confidence: self.options.level(), inverse: None };
+            pass.reduce(&count).map(|((more, _), _)| misses.errors.add(&more))
+        }
+    }
+
+    fn pool(&self, Misses { errors, mistakes }: &Misses) -> HeldOut {
         let cross_entropy =
             if self.options.method == Method::Logistic { mistakes.surprise / mistakes.weight } else { f64::NAN };
-        Ok(HeldOut { rmse: errors.rmse(), error_rate: mistakes.wrong / mistakes.weight, cross_entropy })
+        HeldOut { rmse: errors.rmse(), error_rate: mistakes.wrong / mistakes.weight, cross_entropy }
     }
 }
 

@@ -39,12 +39,9 @@ impl Model {
         if given.penalty.is_some() || given.penalties.is_some() {
             (base.penalty, base.penalties) = (None, None);
         }
-        let [mut merged, given, defaults] =
-            [&base, given, &Options::default()].map(|options| serde_json::json!(options));
-        for (name, value) in given.as_object().into_iter().flatten().filter(|&(name, value)| defaults[name] != *value) {
-            merged[name] = value.clone();
-        }
-        serde_json::from_value(merged).expect("each field comes from valid options")
+        let [values, defaults] = [given, &Options::default()].map(|options| serde_json::json!(options));
+        let changed = values.as_object().into_iter().flatten().filter(|&(name, value)| defaults[name] != *value);
+        base.with(given, changed.map(|(name, _)| name.as_str()))
     }
 
     /// Its options, with its choices made and nothing that needs its rows.

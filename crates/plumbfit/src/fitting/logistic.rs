@@ -1,49 +1,84 @@
 //! Logistic regression, from a first summary of the columns to its report.
 
-use super::{Job, Size, iterative::Trained};
+use super::{
+    Job, Size,
+    iterative::{Bound, Trained, Visit},
+};
 use crate::{
-    Classifier, Coefficient, Details, Error, Formula, Iteration, Note, NoteKind, Result, Unseen,
+    Classifier, Coefficient, Details, Error, Iteration, Note, NoteKind, Result, Transformer, Unseen,
     apply::{CountMistakes, Predictors},
-    design::{Design, Learned},
+    coding::Coding,
+    design::{Design, Tally},
     distribution,
     double::Double,
     kernel, limits,
     models::{
         Estimate, Uncertainty, iterated,
         logistic::{Fitted, Logistic},
-        ols, ridge,
+        ols,
     },
-    problem::Summed,
+    problem::{Summed, ridge},
     solve::{Intercept, Linear, Products, Solution},
     summary::{Sums, solve_accurately},
     words,
 };
 
+/// What the plain products tell: the levels, the classes, the dependent columns, and which kernel the data needs.
+struct Plain {
+    transformer: Transformer,
+    /// With a free intercept.
+    products: Products,
+    solution: Solution,
+    aliased: Option<Note>,
+    sums: Sums,
+}
+
 impl Job<'_> {
     pub(super) fn train_logistic(
         &self,
-        formula: &Formula,
-        learned: &Learned,
-        design: &Design,
-        penalty: f64,
-    ) -> Result<Trained> {
-        let (options, control, intercept) = (self.options, self.control, Intercept::new(design.intercept, false));
-        // The plain products tell the levels, the classes, the dependent columns, and which kernel the data needs.
-        let (transformer, plain, solution, sums) = solve_accurately(&self.pass(self.source, design), |sums: Sums| {
+        Bound { formula, learned, design }: Bound<'_>,
+        penalties: &[f64],
+        visit: Visit<'_>,
+    ) -> Result<(Transformer, Tally)> {
+        let plain = solve_accurately(&self.pass(self.source, design), |sums: Sums| {
             let transformer = self.transformer(formula, learned, design, &sums.total.cells, limits::COEFFICIENTS)?;
-            let plain = Products::new(design, &sums.total, &transformer.coding)?;
-            let framed = plain.clone().framed(intercept);
-            let solution = Solution::new(&framed, control)?;
-            Ok(solution.survives_rounding(&framed).then_some((transformer, plain, solution, sums)))
+            self.check_classes(&transformer.coding)?;
+            let products = Products::new(design, &sums.total, &transformer.coding)?;
+            let framed = products.clone().framed(Intercept::new(design.intercept, false));
+            let solution = Solution::new(&framed, self.control)?;
+            let aliased = ols::aliased_note(design, &transformer.coding, &framed, &solution, false);
+            Ok(solution.survives_rounding(&framed).then_some(Plain { transformer, products, solution, aliased, sums }))
         })?;
-        let (coding, classes) = (&transformer.coding, transformer.coding.classes().len());
-        if (classes - 1) * (plain.size + 1) > limits::COEFFICIENTS {
+        for (index, &penalty) in penalties.iter().enumerate() {
+            visit(index, &plain.transformer, self.maximize_likelihood(design, &plain, penalty)?)?;
+        }
+        Ok((plain.transformer, plain.sums.tally))
+    }
+
+    fn check_classes(&self, coding: &Coding) -> Result<()> {
+        let (classes, columns) = (coding.classes().len(), coding.names.len());
+        if (classes - 1) * (columns + 1) > limits::COEFFICIENTS {
+            let most = limits::COEFFICIENTS;
             return Err(Error::data(format!(
-                "{classes} classes of {} columns make more than {} coefficients. Use fewer of either.",
-                plain.size,
-                limits::COEFFICIENTS
+                "{classes} classes of {columns} columns make more than {most} coefficients. Use fewer of either."
             )));
         }
+        if classes > 2 && self.options.is_robust() {
+            return Err(Error::data(
+                "--se and --cluster go with two classes, and this response has more. Leave them out, or fit one class against the rest.",
+            ));
+        }
+        Ok(())
+    }
+
+    fn maximize_likelihood(
+        &self,
+        design: &Design,
+        Plain { transformer, products: plain, solution, aliased, sums }: &Plain,
+        penalty: f64,
+    ) -> Result<Trained> {
+        let (options, intercept) = (self.options, Intercept::new(design.intercept, false));
+        let (coding, classes) = (&transformer.coding, transformer.coding.classes().len());
         let kept: Vec<usize> = if penalty > 0.0 { (0..plain.size).collect() } else { solution.kept.clone() };
         let scales = Summed::new(plain.clone(), sums.total.rows, intercept, options.standardize).scales;
         let reweighted = design.reweighted();
@@ -52,7 +87,7 @@ impl Job<'_> {
         let logistic = Logistic {
             pass: &pass,
             coding,
-            plain: &plain,
+            plain,
             kept: &kept,
             precisions: ridge::precisions(&scales, penalty),
             kernel: sums.total.kernel(),
@@ -84,13 +119,7 @@ impl Job<'_> {
         };
         if penalty == 0.0 {
             test(&mut estimate.coefficients, &fitted, design.intercept, &kept, options.level());
-            estimate.notes.extend(ols::aliased_note(
-                design,
-                coding,
-                &plain.clone().framed(intercept),
-                &solution,
-                false,
-            ));
+            estimate.notes.extend(aliased.clone());
         }
         estimate.notes.extend(match &fitted.separating {
             Some(columns) => Some(separation_note(columns.iter().map(|&column| &coding.names[column]))),
@@ -105,7 +134,7 @@ impl Job<'_> {
             sandwich: None,
         });
         estimate.history.losses = fitted.losses;
-        Ok(Trained { summary, size: Size::of_summary(&sums.total), transformer, estimate, tally: sums.tally })
+        Ok(Trained { summary, size: Size::of_summary(&sums.total), estimate })
     }
 }
 

@@ -20,10 +20,11 @@ pub use compare::{Compared, Comparison, check_comparable, compare};
 pub use data::Data;
 use iterative::HeldOut;
 pub(crate) use iterative::NameFolds;
-pub use tune::{Point, Tuning, Vary, tune};
+pub use tune::{Tuning, Vary, tune};
 
 use crate::{
-    Control, Folds, Formula, Method, Model, Note, NoteKind, Options, PredictOptions, Result, Solver, Transformer,
+    Control, Folds, Formula, Method, Model, Note, NoteKind, Options, Point, PredictOptions, Result, Solver,
+    Transformer,
     design::{Design, Holdout, Learned, Roles, Split},
     limits,
     pass::Pass,
@@ -160,7 +161,7 @@ impl<'a> Job<'a> {
             return self.fit_groups(formula, &learned, &design);
         }
         if self.options.goes_by_rows() {
-            return self.fit_iterative(formula, &learned, &design);
+            return self.fit_iterative(iterative::Bound { formula, learned: &learned, design: &design });
         }
         let columns = design.dense.len();
         let is_wide = columns > limits::COEFFICIENTS
@@ -188,8 +189,12 @@ impl Model {
     /// Adds the score of the test rows to the report.
     fn test(&mut self, rows: &dyn Source, control: Control<'_>) -> Result<()> {
         let score = self.score(rows, &PredictOptions::default(), control)?;
-        let lost = score.notes.iter().filter(|note| note.kind != NoteKind::Extrapolation);
-        self.report.notes.extend(lost.map(|note| Note::new(note.kind, format!("In the test rows: {}", note.message))));
+        // Test rows that are part of the data repeat what was said of its files.
+        let is_said = |note: &Note| note.kind == NoteKind::Skipped && self.report.notes.contains(note);
+        let lost = score.notes.iter().filter(|note| note.kind != NoteKind::Extrapolation && !is_said(note));
+        let lost: Vec<Note> =
+            lost.map(|note| Note::new(note.kind, format!("In the test rows: {}", note.message))).collect();
+        self.report.notes.extend(lost);
         self.report.test = Some(score);
         Ok(())
     }

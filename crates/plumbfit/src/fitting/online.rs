@@ -2,13 +2,13 @@
 
 use super::{
     Job, Size,
-    iterative::Trained,
+    iterative::{Bound, Trained, Visit},
     update::{drift_note, kept_note},
 };
 use crate::{
-    Classifier, Error, Formula, Method, Model, Note, NoteKind, Result, Transformer,
+    Classifier, Error, Method, Model, Note, NoteKind, Result, Transformer,
     coding::Coding,
-    design::{Design, Learned},
+    design::{Design, Tally},
     double::Double,
     kernel::{self, Stepper},
     limits,
@@ -16,7 +16,7 @@ use crate::{
     online::{Chunk, Function, Moments, Progress, Rows, Run, Schedule, Store, perceptron::Perceptron, sgd::Sgd},
     report::{Details, defined},
     solve::Linear,
-    summary::merge_cells,
+    summary::{Embedding, merge_cells},
     words,
 };
 
@@ -92,23 +92,22 @@ impl<'a> Stored<'a> {
         if self.design.classes.is_some() { weight } else { self.store.count as f64 }
     }
 
-    fn progress(self, error: f64) -> Option<Box<Progress>> {
-        Some(Box::new(Progress { moments: self.moments, columns: self.columns, error }))
+    fn progress(&self, error: f64) -> Option<Box<Progress>> {
+        Some(Box::new(Progress { moments: self.moments.clone(), columns: self.columns.clone(), error }))
     }
 }
 
 impl Job<'_> {
-    fn store(&self, design: &Design) -> Result<(Store, crate::design::Tally)> {
+    fn store(&self, design: &Design) -> Result<(Store, Tally)> {
         Store::read(&self.pass(self.source, design), self.options.buffer.unwrap_or(MEMORY))
     }
 
     pub(super) fn train_online(
         &self,
-        formula: &Formula,
-        learned: &Learned,
-        design: &Design,
-        penalty: f64,
-    ) -> Result<Trained> {
+        Bound { formula, learned, design }: Bound<'_>,
+        penalties: &[f64],
+        visit: Visit<'_>,
+    ) -> Result<(Transformer, Tally)> {
         let (store, tally) = self.store(design)?;
         if store.count == 0 {
             return Err(tally.nothing_to_fit(design).at(self.source.name()));
@@ -116,14 +115,20 @@ impl Job<'_> {
         let transformer = self.transformer(formula, learned, design, &store.cells, limits::ONLINE_COEFFICIENTS)?;
         let mut stored = Stored::new(store, &transformer);
         stored.moments.add(&stored.store, self.control)?;
-        let (mut estimate, [misfit, weight]) = self.learn(&stored, penalty, None)?;
-        if design.classes.is_none() {
-            (estimate.rss, estimate.r_squared) =
-                (Some(misfit), defined(1.0 - misfit / stored.moments.variation(design.intercept)));
+        for (index, &penalty) in penalties.iter().enumerate() {
+            let (mut estimate, [misfit, weight]) = self.learn(&stored, penalty, None)?;
+            if design.classes.is_none() {
+                (estimate.rss, estimate.r_squared) =
+                    (Some(misfit), defined(1.0 - misfit / stored.moments.variation(design.intercept)));
+            }
+            estimate.progress = stored.progress(misfit / stored.count(weight));
+            visit(
+                index,
+                &transformer,
+                Trained { estimate, summary: None, size: Size { rows: stored.store.count, weight, folds: 0 } },
+            )?;
         }
-        let (size, error) = (Size { rows: stored.store.count, weight, folds: 0 }, misfit / stored.count(weight));
-        estimate.progress = stored.progress(error);
-        Ok(Trained { transformer, estimate, summary: None, tally, size })
+        Ok((transformer, tally))
     }
 
     /// Goes on from `model` with one pass over the new rows.
@@ -142,13 +147,12 @@ impl Job<'_> {
             .filter_map(|(factor, levels)| Some((factor.label.clone(), levels.first()?.0.clone())));
         like.learned.references.extend(references);
         let design = &like.rebind(self.options, self.source.schema())?;
-        let ((store, new_tally), mut cells, mut tally) =
-            (self.store(design)?, old.cells.clone(), crate::design::Tally::new(design));
+        let ((store, new_tally), mut cells, mut tally) = (self.store(design)?, old.cells.clone(), Tally::new(design));
         if store.count == 0 {
             return Ok(model.clone());
         }
         like.check_new_rows(design, self.source, &new_tally)?;
-        let embedding = crate::summary::Embedding::new(design, &old.design)
+        let embedding = Embedding::new(design, &old.design)
             .ok_or_else(|| Error::data("this model's columns depend on its folds, so it cannot be updated"))?;
         [&model.tally.restrict(design, &embedding), &new_tally].into_iter().for_each(|more| tally.add(more));
         cells.iter_mut().zip(&store.cells).for_each(|(cells, more)| drop(merge_cells(cells, more.clone())));

@@ -4,15 +4,16 @@
 
 use std::{ops::RangeInclusive, str::FromStr};
 
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use super::{Data, Fitted, Job, summed::Apart};
 use crate::{
-    Coefficient, Control, Error, ErrorKind, Formula, Method, Metric, Model, Note, NoteKind, Options, Result, Score,
+    Control, Error, ErrorKind, Formula, Method, Metric, Model, Note, NoteKind, Options, Point, Result, Score,
     basis::Bases,
     design::{Design, Roles},
     limits,
     models::penalized::best,
+    report::whole_if_it_is,
     summary::{Embedding, Sums},
     words,
 };
@@ -38,32 +39,18 @@ impl FromStr for Vary {
             let (name, (first, last)) =
                 text.split_once('=').and_then(|(name, range)| Some((name.trim(), range.split_once("..")?)))?;
             let (first, last): (i64, i64) = (first.trim().parse().ok()?, last.trim().parse().ok()?);
-            (0..limits::CANDIDATES as i64)
-                .contains(&last.checked_sub(first)?)
+            // A result tells a search over penalties by that name.
+            ((0..limits::CANDIDATES as i64).contains(&last.checked_sub(first)?) && name != "penalty")
                 .then(|| Self::Size(name.to_owned(), first..=last))
         };
         let mistake = || {
             Error::usage(format!(
-                "--vary is `penalty`, or a name and a rising range of at most {} values such as M=0..9; not {text:?}",
+                "--vary is `penalty`, or another name and a rising range of at most {} values such as M=0..9; not {text:?}",
                 limits::CANDIDATES
             ))
         };
         if text == "penalty" { Ok(Self::Penalty) } else { size().ok_or_else(mistake) }
     }
-}
-
-/// One candidate. Both errors are `None` if it cannot be fitted.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Point {
-    /// The size or the penalty.
-    #[serde(serialize_with = "whole_if_it_is")]
-    pub value: f64,
-    /// The error of its fit to all training rows, on those rows.
-    pub train: Option<f64>,
-    /// Its error on held-out rows.
-    pub validation: Option<f64>,
-    /// Of its fit to all training rows.
-    pub coefficients: Vec<Coefficient>,
 }
 
 /// The result of [`tune`]. It serialises to the JSON that `--json` prints.
@@ -87,14 +74,6 @@ pub struct Tuning {
     pub test: Option<Score>,
     /// Those of the best model, and of the search.
     pub notes: Vec<Note>,
-}
-
-fn whole_if_it_is<S: Serializer>(value: &f64, serializer: S) -> Result<S::Ok, S::Error> {
-    if value.fract() == 0.0 && value.abs() < 1e15 {
-        serializer.serialize_i64(*value as i64)
-    } else {
-        serializer.serialize_f64(*value)
-    }
 }
 
 impl Vary {

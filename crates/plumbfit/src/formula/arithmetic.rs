@@ -13,12 +13,12 @@ pub enum Arithmetic {
     Column { name: String, span: Span },
     Binary(Operator, Box<Arithmetic>, Box<Arithmetic>),
     Call(Function, Box<Arithmetic>),
-    Basis(Box<Call>),
+    Basis(Box<BasisCall>),
 }
 
 /// A call of a basis function.
 #[derive(Debug, Clone)]
-pub struct Call {
+pub struct BasisCall {
     pub basis: Arc<dyn Basis>,
     pub of: Arithmetic,
     pub arguments: Arguments,

@@ -1,6 +1,6 @@
 //! The functions that a formula may call, and their arguments.
 
-use super::{Arithmetic, Call, Function, Quantity, Span, Variable, parser::Parser, token::Token};
+use super::{Arithmetic, BasisCall, Function, Quantity, Span, Variable, parser::Parser, token::Token};
 use crate::{
     Result,
     basis::{Arguments, Basis, Needs},
@@ -40,7 +40,7 @@ impl Parser<'_> {
             let span = self.since(span.start);
             let needs = basis.needs(&arguments).map_err(|why| self.mistake(&span, &format!("in `{name}`, {why}")))?;
             self.learns |= needs != Needs::Nothing;
-            return Ok(Arithmetic::Basis(Box::new(Call {
+            return Ok(Arithmetic::Basis(Box::new(BasisCall {
                 basis,
                 of,
                 arguments,
@@ -142,7 +142,7 @@ impl Parser<'_> {
             }
         }
         self.keyword("degree");
-        let degree = self.whole_number("the degree", 0, limits::DEGREE)?;
+        let degree = self.degree()?;
         if self.eat(",") {
             if !(self.keyword("raw") && matches!(self.peek(), Token::Name("TRUE" | "T" | "True" | "true"))) {
                 return Err(
@@ -154,11 +154,11 @@ impl Parser<'_> {
         Ok((of, degree))
     }
 
-    fn whole_number(&mut self, what: &str, least: usize, most: usize) -> Result<usize> {
+    fn degree(&mut self) -> Result<usize> {
         let start = self.span().start;
-        let number = self.number(what)?;
-        if number.fract() != 0.0 || number < least as f64 || number > most as f64 {
-            return Err(self.mistake(&self.since(start), &format!("{what} is a whole number from {least} to {most}")));
+        let (number, most) = (self.number("the degree")?, limits::DEGREE);
+        if number.fract() != 0.0 || !(0.0..=most as f64).contains(&number) {
+            return Err(self.mistake(&self.since(start), &format!("the degree is a whole number from 0 to {most}")));
         }
         Ok(number as usize)
     }

@@ -7,7 +7,7 @@ mod token;
 
 use std::{fmt, ops::Range, str::FromStr};
 
-pub(crate) use arithmetic::{Arithmetic, Call, Function, Operator};
+pub(crate) use arithmetic::{Arithmetic, BasisCall, Function, Operator};
 use unicode_width::UnicodeWidthStr;
 
 use crate::{Error, ErrorKind, Result, basis::Bases};
@@ -98,10 +98,17 @@ impl Formula {
         let is_value = |pair: &&[(token::Token<'_>, Span)]| {
             text[pair[0].1.clone()] == *name && !matches!(pair[1].0, token::Token::Symbol("=" | "("))
         };
-        let spans: Vec<&Span> = tokens.windows(2).filter(is_value).map(|pair| &pair[0].1).collect();
+        let pairs: Vec<_> = tokens.windows(2).filter(is_value).collect();
         let mut text = text.to_owned();
-        spans.iter().rev().for_each(|&span| text.replace_range(span.clone(), &value.to_string()));
-        Ok((!spans.is_empty()).then_some(text))
+        for pair in pairs.iter().rev() {
+            // -1^2 would be -(1^2).
+            let needs_brackets = value < 0 && pair[1].0 == token::Token::Symbol("^");
+            text.replace_range(
+                pair[0].1.clone(),
+                &if needs_brackets { format!("({value})") } else { value.to_string() },
+            );
+        }
+        Ok((!pairs.is_empty()).then_some(text))
     }
 
     /// A formula with the terms of all `formulas`, which have the response of the first.

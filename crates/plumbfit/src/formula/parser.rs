@@ -272,6 +272,9 @@ impl<'a> Parser<'a> {
             Token::Symbol("/") if self.next > 0 => "; write a ratio as `I(a/b)`, or nesting as `a + a:b`",
             Token::Symbol("<" | "<=" | ">" | ">=" | "==" | "!=") => "; a comparison goes inside `I()`",
             Token::Name(_) | Token::Number(_) if after_name => "; a name with spaces needs `backticks`",
+            Token::Text(_) if matches!(self.tokens[self.next.saturating_sub(1)].0, Token::Symbol("==" | "!=")) => {
+                "; text cannot be compared, but a column of text gets a coefficient for each level"
+            }
             Token::Text(_) => "; names are quoted with `backticks`",
             _ => "",
         };

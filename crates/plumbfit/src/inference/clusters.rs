@@ -7,9 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::robust::Meat;
 use crate::{
     Error, Result,
-    apply::Predictors,
+    apply::{Predictors, Residuals, is_lone},
     design::{BLOCK_ROWS, Design, Tally},
-    diagnose::{Residuals, is_lone},
     double::{Double, Doubles, Slice, Symmetric},
     kernel::{self, LANES},
     limits,

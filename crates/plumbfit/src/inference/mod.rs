@@ -1,6 +1,5 @@
-//! Tests and standard errors beyond those that come with a fit.
+//! Standard errors that allow for uneven or related noise, from a second pass.
 
-pub(crate) mod anova;
 pub(crate) mod clusters;
 mod robust;
 pub(crate) mod uneven;

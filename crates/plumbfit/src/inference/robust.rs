@@ -36,9 +36,6 @@ impl Model {
     /// Replaces the classical standard errors. `pass` reads the training rows.
     pub(crate) fn make_robust(&mut self, pass: &Pass<'_>) -> Result<()> {
         let (options, design, control) = (self.options().clone(), pass.design, pass.control);
-        if options.method.classifies() && self.transformer.coding.classes().len() > 2 {
-            return Err(Error::data("--se and --cluster go with two classes, and this response has more"));
-        }
         let predictors = self.predictors(Unseen::Empty, true, control)?;
         let second = if options.cluster.is_some() { design.clustered() } else { design.reweighted() };
         let second = Pass::new(pass.source, &second, &options.missing, pass.screen, control);

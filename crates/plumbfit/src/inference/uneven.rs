@@ -7,9 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::robust::Meat;
 use crate::{
     Result, StdErrors,
-    apply::Predictors,
+    apply::{Predictors, Residuals, is_lone},
     design::{Design, Tally},
-    diagnose::{Residuals, is_lone},
     double::Symmetric,
     pass::{Blocks, Pass},
     reduce::Reduction,

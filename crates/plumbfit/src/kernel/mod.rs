@@ -33,6 +33,7 @@ macro_rules! kernel {
 
 mod arrays;
 mod cholesky;
+mod chunk;
 mod classes;
 mod columns;
 mod exact;
@@ -43,12 +44,14 @@ mod lanes;
 mod online;
 mod shuffles;
 mod sparse;
+mod symmetric;
 #[cfg(test)]
 mod tests;
 mod transpose;
 
 pub use arrays::*;
 pub use cholesky::{cholesky, invert_lower, mirror_upper};
+pub use chunk::Chunk;
 pub use classes::{probabilities, winners};
 pub use columns::Columns;
 pub use exact::{add_exact_products, add_rows_to_cells};

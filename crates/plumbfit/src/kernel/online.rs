@@ -2,8 +2,12 @@
 
 use std::ops::Range;
 
-use super::lanes::{Isa, Lanes, each};
-use crate::online::{Chunk, Function};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Chunk,
+    lanes::{Isa, Lanes, each},
+};
 
 /// How many rows ahead memory is asked for. Shuffled rows come from all over it.
 const AHEAD: usize = 6;
@@ -13,6 +17,15 @@ pub const RUN: usize = 16;
 
 pub fn runs(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     rows.clone().step_by(RUN).map(move |start| start..rows.end.min(start + RUN))
+}
+
+/// A linear function of the columns.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Function {
+    /// Its value where all columns are zero.
+    pub intercept: f64,
+    /// One for each column.
+    pub slopes: Vec<f64>,
 }
 
 /// One column's part in a step. The three lie together, since a sparse row reads them at random.

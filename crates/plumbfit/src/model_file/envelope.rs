@@ -8,6 +8,9 @@ use crate::{Control, Error, ErrorKind, Result};
 /// Version 2 only adds keys to version 1.
 const VERSION: u64 = 2;
 
+/// About the operations that a group takes to write or read.
+const GROUP_COST: usize = 10_000;
+
 /// Groups are converted one at a time, since a tree of JSON values takes ten times the room of their text.
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -34,7 +37,7 @@ pub fn seal<G: Serialize>(
     group: impl Fn(usize) -> G + Sync,
 ) -> String {
     let contents = json!(contents);
-    let groups = Control::default().map(groups, 10_000 * groups, |index| {
+    let groups = Control::default().map(groups, GROUP_COST * groups, |index| {
         let group = json!(group(index));
         Ok((group.to_string(), checksum(&group, [])))
     });
@@ -62,7 +65,8 @@ pub fn unseal<T: DeserializeOwned, G: DeserializeOwned + Send + Sync>(
     if !text.trim_ascii_start().starts_with(b"{") {
         return Err(not_a_model());
     }
-    let file: Envelope<'_> = serde_json::from_slice(text).map_err(damaged)?;
+    let file: Envelope<'_> = serde_json::from_slice(text)
+        .map_err(|error| if String::from_utf8_lossy(text).contains(format) { damaged(error) } else { not_a_model() })?;
     if file.format != format {
         return Err(not_a_model());
     }
@@ -78,7 +82,7 @@ pub fn unseal<T: DeserializeOwned, G: DeserializeOwned + Send + Sync>(
         }
         _ => return Err(damaged("it has no valid version")),
     }
-    let groups = Control::default().map(file.groups.len(), 10_000 * file.groups.len(), |index| {
+    let groups = Control::default().map(file.groups.len(), GROUP_COST * file.groups.len(), |index| {
         let group: Value = serde_json::from_str(file.groups[index].get()).map_err(damaged)?;
         Ok((checksum(&group, []), serde_json::from_value(group).map_err(damaged)?))
     })?;

@@ -14,7 +14,7 @@ use crate::{
     distribution,
     double::Double,
     kernel,
-    problem::{Problem, Rule, Summed, Wide},
+    problem::{Problem, Rule, Shrinkage, Summed, Wide, ridge},
     report::{Bayes, Coefficient, Details, defined},
     solve::{Intercept, Linear, Products, Solution, Spectrum},
     words,
@@ -25,13 +25,6 @@ struct Informed {
     column: usize,
     mean: f64,
     sd: f64,
-}
-
-/// The prior, as [`Products::penalized`] takes it.
-#[derive(Default)]
-pub struct Shrinkage {
-    pub precisions: Vec<f64>,
-    pub pulls: Vec<f64>,
 }
 
 struct Posterior {
@@ -163,7 +156,7 @@ pub fn from_sums(
         (peak.noise / peak.prior).max(if peak.noise > 0.0 { 0.0 } else { 1e-22 * problem.mean_square() })
     };
     let mut shrinkage =
-        Shrinkage { precisions: super::ridge::precisions(&problem.scales, penalty), pulls: vec![0.0; products.size] };
+        Shrinkage { precisions: ridge::precisions(&problem.scales, penalty), pulls: vec![0.0; products.size] };
     for prior in &informed {
         shrinkage.precisions[prior.column] = peak.noise / prior.sd.powi(2);
         shrinkage.pulls[prior.column] = shrinkage.precisions[prior.column] * prior.mean;

@@ -6,12 +6,12 @@
 
 use faer::{Col, Scale};
 
-use super::{Estimate, iterated, ridge};
+use super::{Estimate, iterated};
 use crate::{
     Control, Options, Result,
     coding::Coding,
     online::{Function, Run, Schedule, diverged},
-    problem::{Problem, Summed},
+    problem::{Problem, Summed, ridge},
     report::defined,
     solve::{Intercept, Products},
 };

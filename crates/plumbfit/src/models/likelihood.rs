@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Result, Unseen,
-    apply::{Classes, Evaluator},
     coding::Coding,
     design::{Block, Design},
     double::{Double, Doubles, Slice, Symmetric},
+    evaluate::{Classes, Evaluator},
     kernel,
     pass::Blocks,
     reduce::Reduction,

@@ -1,15 +1,14 @@
 //! The methods of estimation, a file each, and what they all produce.
 
+mod anova;
 pub(crate) mod bayes;
 pub(crate) mod descent;
 mod evidence;
 pub(crate) mod iterated;
-pub(crate) mod lasso;
 pub(crate) mod likelihood;
 pub(crate) mod logistic;
 pub(crate) mod ols;
 pub(crate) mod penalized;
-pub(crate) mod ridge;
 mod spread;
 
 pub(crate) use spread::{Sandwich, Spread, Uncertainty};

@@ -4,13 +4,12 @@
 
 use std::f64::consts::TAU;
 
-use super::{Estimate, Spread, Uncertainty};
+use super::{Estimate, Spread, Uncertainty, anova};
 use crate::{
     Control, Note, NoteKind, Options, Result,
     coding::Coding,
     design::Design,
     distribution,
-    inference::anova,
     report::{Coefficient, Details, LeastSquares, defined},
     solve::{Absorbed, Products, Solution},
     summary::Summary,

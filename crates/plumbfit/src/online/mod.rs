@@ -3,29 +3,22 @@
 //! A function's weights are those of the dense columns, then of the sparse ones, in the data's
 //! own units. Centring and scaling change the direction of each step, and never the rows.
 
-mod chunk;
 mod conjugate;
 mod moments;
 pub(crate) mod perceptron;
 pub(crate) mod quasi_newton;
+mod rows;
 pub(crate) mod sgd;
 mod store;
 
-pub(crate) use chunk::{Chunk, Rows};
 pub(crate) use moments::Moments;
+pub(crate) use rows::Rows;
 use serde::{Deserialize, Serialize};
 pub(crate) use store::Store;
 
+pub(crate) use crate::kernel::Chunk;
+pub use crate::kernel::Function;
 use crate::{Error, Options};
-
-/// A linear function of the columns.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Function {
-    /// Its value where all columns are zero.
-    pub intercept: f64,
-    /// One for each column.
-    pub slopes: Vec<f64>,
-}
 
 /// How an iteration is run. What is `None` is chosen from the data.
 #[derive(Debug, Clone, Copy, Default, Deserialize)]

@@ -11,7 +11,7 @@ use std::{
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use rand::{SeedableRng, rngs::SmallRng, seq::SliceRandom};
 
-use super::{Chunk, Rows, chunk::Visit};
+use super::{Chunk, Rows, rows::Visit};
 use crate::{
     Error, Result,
     design::{Block, Design, Tally},

@@ -1,7 +1,10 @@
 //! The mistakes in options that show without any data.
 
 use super::{Folds, Method, Metric, Options, Solver, StdErrors, Test};
-use crate::{Error, Result, limits};
+use crate::{Error, Result, limits, words};
+
+/// [`limits::MAGNITUDE`] in words.
+const SCALE: &str = "a positive number from 1e-100 to 1e100";
 
 fn require(holds: bool, mistake: impl FnOnce() -> String) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::usage(mistake())) }
@@ -73,8 +76,16 @@ impl Options {
         let is_logistic = self.method == Method::Logistic;
         for (option, is_given, (applies, place)) in [
             ("--learning-rate", self.learning_rate.is_some(), descent),
-            ("--tolerance", self.tolerance.is_some() && !is_logistic, descent),
-            ("--epochs", self.epochs.is_some() && !is_logistic, steps),
+            (
+                "--tolerance",
+                self.tolerance.is_some(),
+                (descent.0 || is_logistic, "--solver gd or sgd, or --method logistic"),
+            ),
+            (
+                "--epochs",
+                self.epochs.is_some(),
+                (steps.0 || is_logistic, "--solver gd or sgd, or --method perceptron or logistic"),
+            ),
             ("--textbook", self.textbook, steps),
             ("--trace", self.trace, steps),
             ("--shuffle", self.shuffle, online),
@@ -86,7 +97,7 @@ impl Options {
             ("--anova", self.anova.is_some(), exact),
             ("--by", !self.by.is_empty(), exact),
             ("--confidence", self.confidence.is_some(), exact),
-            ("--penalize-intercept", self.penalize_intercept && is_sgd, exact),
+            ("--penalize-intercept", self.penalize_intercept, (!is_sgd, "--solver exact or gd")),
         ] {
             require(!is_given || applies, || format!("{option} goes with {place}"))?;
         }
@@ -128,7 +139,7 @@ impl Options {
         let is_scale = |value: f64| limits::MAGNITUDE.contains(&value);
         for &penalty in self.penalty.iter().chain(self.penalties.iter().flatten()) {
             require(penalty == 0.0 || is_scale(penalty), || {
-                format!("a penalty is zero or a positive number up to 1e100, not {penalty}")
+                format!("a penalty is zero or {SCALE}, not {}", words::number(penalty))
             })?;
         }
         let count = self.penalties.as_ref().map_or(1, Vec::len);
@@ -138,13 +149,11 @@ impl Options {
         require(self.l1_ratio.is_none_or(|ratio| (0.0..=1.0).contains(&ratio)), || {
             "--l1-ratio is a share from 0 to 1".into()
         })?;
-        require(self.prior_sd.is_none_or(|sd| sd == 0.0 || is_scale(sd)), || {
-            "--prior-sd is zero or a positive number".into()
-        })?;
-        require(self.noise_sd.is_none_or(is_scale), || "--noise-sd is a positive number".into())?;
+        require(self.prior_sd.is_none_or(|sd| sd == 0.0 || is_scale(sd)), || format!("--prior-sd is zero or {SCALE}"))?;
+        require(self.noise_sd.is_none_or(is_scale), || format!("--noise-sd is {SCALE}"))?;
         for (name, &(mean, sd)) in &self.prior {
             require(mean.is_finite() && is_scale(sd), || {
-                format!("the prior of `{name}` needs a finite mean and a positive standard deviation")
+                format!("the prior of `{name}` needs a finite mean, and as its standard deviation {SCALE}")
             })?;
         }
         if let Some(Folds::Count(count)) = self.folds {

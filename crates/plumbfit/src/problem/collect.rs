@@ -24,7 +24,7 @@ pub struct Collected {
     places: Vec<Vec<u32>>,
     pub weights: Vec<f64>,
     /// Each row's index in `folds`, if there are any.
-    pub labels: Vec<u32>,
+    pub fold_of_row: Vec<u32>,
     pub folds: IndexSet<String>,
     /// Later rows than these are for validation only.
     pub training_rows: usize,
@@ -66,7 +66,9 @@ impl Collected {
             return Err(tally.nothing_to_fit(pass.design).at(pass.source.name()));
         }
         check_weights(all.weights.iter().sum::<f64>() / all.count as f64)?;
-        for (values, column) in all.dense.iter().zip(&pass.design.dense) {
+        let families = all.multipliers.iter().zip(&pass.design.families);
+        let multiplied = families.filter_map(|(values, family)| Some((values, family.multiplier.as_ref()?)));
+        for (values, column) in all.dense.iter().zip(&pass.design.dense).chain(multiplied) {
             check_magnitude(values.iter().fold(0.0, |most, value| value.abs().max(most)), &column.label)?;
         }
         all.training_rows = all.weights.len();
@@ -91,7 +93,7 @@ impl Collected {
         self.places.iter_mut().zip(&census.rows).for_each(|(places, rows)| places.extend(rows));
         self.weights.extend(block.weights_or_ones().iter());
         for (split, Segment { fold, rows, .. }) in split.into_iter().cycle().zip(&block.segments) {
-            self.labels.extend(std::iter::repeat_n(
+            self.fold_of_row.extend(std::iter::repeat_n(
                 self.folds.insert_full(block.fold_name(split, *fold)).0 as u32,
                 rows.len(),
             ));
@@ -123,7 +125,7 @@ impl Collected {
             places.extend(more_places.into_iter().map(|place| moved[place as usize]));
         }
         let moved: Vec<u32> = more.folds.into_iter().map(|name| self.folds.insert_full(name).0 as u32).collect();
-        self.labels.extend(more.labels.into_iter().map(|label| moved[label as usize]));
+        self.fold_of_row.extend(more.fold_of_row.into_iter().map(|fold| moved[fold as usize]));
         self.weights.extend(more.weights);
         Ok(())
     }

@@ -1,20 +1,19 @@
-//! Data made ready for penalised fits: as [`Summed`] products, or as the [`Wide`] columns themselves.
+//! Penalised least squares: [`ridge`] and the [`lasso`], on data made ready as [`Summed`] products, or as the [`Wide`] columns themselves.
 
 mod collect;
 mod dual;
+pub(crate) mod lasso;
+pub(crate) mod ridge;
 mod summed;
 mod view;
 mod wide;
 
 pub(crate) use collect::Collected;
-pub(crate) use summed::Summed;
+use lasso::{Ending, Penalty};
+pub(crate) use summed::{Shrinkage, Summed};
 pub(crate) use wide::{Column, Wide};
 
-use crate::{
-    Control, Result,
-    models::lasso::{Ending, Penalty},
-    solve::Linear,
-};
+use crate::{Control, Result, solve::Linear};
 
 /// What a penalty λ stands for.
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -3,19 +3,25 @@
 
 use faer::Mat;
 
-use super::{Fit, Problem, Rule, Visit};
+use super::{
+    Fit, Problem, Rule, Visit,
+    lasso::{Descent, Ending, Gram, Penalty, top},
+    ridge,
+};
 use crate::{
     Control, Result,
     coding::Coding,
     double::{Double, Doubles},
-    models::{
-        bayes::Shrinkage,
-        lasso::{Descent, Ending, Gram, Penalty},
-        ridge,
-    },
     pass::Pass,
     solve::{Intercept, Linear, Products, Solution, Spectrum},
 };
+
+/// A prior, as [`Products::penalized`] takes it.
+#[derive(Default)]
+pub struct Shrinkage {
+    pub precisions: Vec<f64>,
+    pub pulls: Vec<f64>,
+}
 
 pub struct Summed {
     /// These have a free intercept, whatever `intercept` is.
@@ -90,12 +96,7 @@ impl Summed {
     /// Ridge's squared error when each row of `pass` is left out in turn, for each response and then each of `lambdas`.
     pub fn leave_one_out<'a>(&self, pass: &'a Pass<'a>, coding: &Coding, lambdas: &[f64]) -> Result<Vec<f64>> {
         let products = self.training(None);
-        let spectrum = Spectrum::new(
-            &products,
-            &self.scales,
-            lambdas.iter().copied().fold(f64::INFINITY, f64::min),
-            pass.control,
-        )?;
+        let spectrum = self.spectrum(&products, lambdas, pass.control)?;
         Ok(pass.reduce(&ridge::LeaveEachOut::new(coding, products, spectrum, lambdas))?.0)
     }
 
@@ -108,15 +109,24 @@ impl Summed {
             .collect()
     }
 
-    fn descent<'a>(products: &Products, scaled: &'a Mat<f64>, factors: &[f64], response: usize) -> Descent<Gram<'a>> {
-        let across = products
+    fn spectrum(&self, products: &Products, penalties: &[f64], control: Control<'_>) -> Result<Spectrum> {
+        Spectrum::new(products, &self.scales, penalties.iter().copied().fold(f64::INFINITY, f64::min), control)
+    }
+
+    /// Xᵀy for the scaled columns.
+    fn across(products: &Products, factors: &[f64], response: usize) -> Vec<f64> {
+        products
             .gram
             .row(products.size + response)
             .hi
             .iter()
             .zip(factors)
             .map(|(product, factor)| product * factor)
-            .collect();
+            .collect()
+    }
+
+    fn descent<'a>(products: &Products, scaled: &'a Mat<f64>, factors: &[f64], response: usize) -> Descent<Gram<'a>> {
+        let across = Self::across(products, factors, response);
         Descent::new(Gram {
             products: scaled,
             across,
@@ -208,14 +218,7 @@ impl Problem for Summed {
 
     fn top(&self, response: usize, positive: bool) -> f64 {
         let products = self.training(None);
-        let factors = self.factors(&products);
-        Self::descent(
-            &products,
-            &products.scaled(&(0..products.size).collect::<Vec<_>>(), &factors),
-            &factors,
-            response,
-        )
-        .top(positive)
+        top(&Self::across(&products, &self.factors(&products), response), positive)
     }
 
     fn variation(&self, fold: Option<usize>, response: usize, centred: bool) -> f64 {
@@ -260,8 +263,7 @@ impl Problem for Summed {
                 .for_each(|(response, linear)| visit(response, 0, Fit { linear, ending: Ending::direct(true) }));
             return Ok(());
         }
-        let spectrum =
-            Spectrum::new(&products, &self.scales, penalties.iter().copied().fold(f64::INFINITY, f64::min), control)?;
+        let spectrum = self.spectrum(&products, &penalties, control)?;
         for (response, (index, &penalty)) in
             (0..self.responses()).flat_map(|response| std::iter::repeat(response).zip(penalties.iter().enumerate()))
         {

@@ -1,11 +1,10 @@
 //! The columns of a [`Wide`] problem as one fit sees them: weighted, centred and scaled, all on the fly.
 
-use super::{Column, Wide};
+use super::{Column, Wide, lasso::Coordinates};
 use crate::{
     Control, Result,
     double::{Double, Doubles},
     kernel::{self, dot_rounded as dot},
-    models::lasso::Coordinates,
     solve::{Intercept, Linear},
 };
 
@@ -119,14 +118,14 @@ impl<'a> View<'a> {
     ) -> Result<bool> {
         const MOST_STEPS: usize = 10_000;
         // Without a penalty, scaling the columns ends at a solution that is not the shortest. So it waits until needed.
-        let scales = penalty > 0.0 || self.imbalance() > 1e6;
+        let preconditions = penalty > 0.0 || self.imbalance() > 1e6;
         let eased = |descent: &[f64]| {
             descent
                 .iter()
                 .zip(&self.squares)
                 .map(
                     |(slope, square)| {
-                        if scales && square + penalty > 0.0 { slope / (square + penalty) } else { *slope }
+                        if preconditions && square + penalty > 0.0 { slope / (square + penalty) } else { *slope }
                     },
                 )
                 .collect::<Vec<_>>()
@@ -167,7 +166,7 @@ impl<'a> View<'a> {
             return Linear { intercept, slopes };
         }
         let at_means = [&self.means, &wide.shifts]
-            .map(|parts| kernel::dot(slopes.all(), crate::double::Slice { hi: parts, lo: &slopes.lo }));
+            .map(|parts| kernel::dot(slopes.all(), Doubles::from(parts[..slopes.len()].to_vec()).all()));
         let mean = Double::from(self.mean(&wide.responses[response].values))
             + Double::from(wide.shifts[slopes.len() + response]);
         Linear { intercept: mean - at_means[0] - at_means[1], slopes }

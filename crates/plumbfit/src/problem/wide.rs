@@ -2,12 +2,16 @@
 
 use std::sync::OnceLock;
 
-use super::{Fit, Problem, Rule, Visit, dual::Dual, view::View};
+use super::{
+    Fit, Problem, Rule, Visit,
+    dual::Dual,
+    lasso::{Descent, Ending},
+    view::View,
+};
 use crate::{
     Control, Result,
     double::Double,
     kernel,
-    models::lasso::{Descent, Ending},
     solve::{Intercept, Linear},
 };
 
@@ -63,6 +67,7 @@ impl Column {
             (square, listed) = (square + weights[row] * (value - mean).powi(2), listed + weights[row])
         });
         let square = square + if self.rows.is_some() { (total - listed).max(0.0) * mean * mean } else { 0.0 };
+        // What is below the rounding of the mean is no variation.
         (mean, if square > 1e-26 * total * mean * mean { square } else { 0.0 })
     }
 }
@@ -76,7 +81,7 @@ pub struct Wide {
     pub(super) scales: Vec<f64>,
     weights: Vec<f64>,
     /// Each row's fold.
-    pub(super) labels: Vec<u32>,
+    pub(super) fold_of_row: Vec<u32>,
     folds: usize,
     /// The rows from this one on are for validation only, and are the one fold.
     training_rows: usize,
@@ -104,14 +109,14 @@ impl Wide {
             shift
         };
         let shifts = columns.iter_mut().chain(&mut responses).map(shift).collect();
-        let (weights, labels, folds) = (rows.weights.clone(), rows.labels.clone(), rows.folds.len());
+        let (weights, fold_of_row, folds) = (rows.weights.clone(), rows.fold_of_row.clone(), rows.folds.len());
         let mut wide = Self {
             columns,
             responses,
             shifts,
             scales: Vec::new(),
             weights,
-            labels,
+            fold_of_row,
             folds,
             training_rows: rows.training_rows,
             rows: rows.count,
@@ -134,7 +139,7 @@ impl Wide {
     }
 
     fn is_in(&self, fold: usize, row: usize) -> bool {
-        if self.is_apart() { row >= self.training_rows } else { self.labels[row] as usize == fold }
+        if self.is_apart() { row >= self.training_rows } else { self.fold_of_row[row] as usize == fold }
     }
 
     fn masked(&self, keeps: impl Fn(usize) -> bool) -> Vec<f64> {

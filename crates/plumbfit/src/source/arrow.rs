@@ -197,7 +197,7 @@ impl Part for ArrowPart<'_> {
 }
 
 /// Fills `target` from row `start` of `array` on.
-fn copy_numbers(array: &ArrayRef, start: usize, target: &mut [f64]) -> Result<(), ArrowError> {
+pub(super) fn copy_numbers(array: &ArrayRef, start: usize, target: &mut [f64]) -> Result<(), ArrowError> {
     match array.data_type() {
         DataType::Float64 => kernel::widen(target, &array.as_primitive::<Float64Type>().values()[start..]),
         DataType::Float32 => kernel::widen(target, &array.as_primitive::<Float32Type>().values()[start..]),
@@ -240,7 +240,7 @@ fn ticks_per_day(data_type: &DataType) -> Option<f64> {
     })
 }
 
-fn push_labels(array: &ArrayRef, labels: &mut Labels) -> Result<(), ArrowError> {
+pub(super) fn push_labels(array: &ArrayRef, labels: &mut Labels) -> Result<(), ArrowError> {
     match array.data_type() {
         DataType::Utf8 => labels.push_text(array.as_string::<i32>().iter()),
         DataType::LargeUtf8 => labels.push_text(array.as_string::<i64>().iter()),

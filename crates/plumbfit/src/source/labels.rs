@@ -137,7 +137,7 @@ impl Labels {
 
     /// The code of a number taken as a level. NaN is missing.
     #[inline]
-    pub fn code_of_number(&mut self, number: f64) -> u32 {
+    fn code_of_number(&mut self, number: f64) -> u32 {
         if number.abs() < 1e7 && f64::from(number as i32) == number {
             return self.code_of_integer(number as i64);
         }
@@ -216,6 +216,10 @@ impl Labels {
         }
         let text = decode(cell);
         let level = if self.kind.is_numeric() { without_trailing_zeros(text.trim()) } else { &text };
+        // With `--missing -999`, the cell `-999.0` is missing too.
+        if self.missing.matches(level.as_bytes()) {
+            return Self::MISSING;
+        }
         let level = self.spellings.as_ref().map_or(Cow::Borrowed(level), |spellings| spellings.respell(level));
         self.levels.insert_full(level.into_owned()).0 as u32
     }

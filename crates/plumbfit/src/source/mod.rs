@@ -5,6 +5,7 @@
 
 mod arrow;
 mod batch;
+pub(crate) mod cluster;
 mod labels;
 mod matrix;
 mod numbered;
@@ -55,7 +56,7 @@ pub trait Source: Sync {
     }
 
     /// The machines that hold its rows, if this one does not. Passes then run there, and [`Self::scan`] may fail.
-    fn cluster(&self) -> Option<&dyn crate::cluster::Cluster> {
+    fn cluster(&self) -> Option<&dyn cluster::Cluster> {
         None
     }
 

@@ -51,7 +51,7 @@ impl Column {
     pub const PERCENTAGES: &str = "percentages, read as fractions: 50% is 0.5";
 
     /// What its cells are, in a word or two.
-    pub(crate) fn unit(&self) -> &'static str {
+    pub fn unit(&self) -> &'static str {
         self.conversion.map_or("plain numbers", |conversion| conversion.split(',').next().unwrap_or(conversion))
     }
 

@@ -2,14 +2,18 @@
 
 use std::{ops::Range, sync::Arc};
 
-use arrow_array::{ArrayRef, Float64Array, StringArray};
+use arrow_array::{ArrayRef, Float64Array, Int64Array, StringArray, UInt64Array};
 
-use super::{Batch, Column, Kind, Matrix, Part, Parts, Positions, Request, Schema, Source};
+use super::{
+    Batch, Column, Kind, Matrix, Part, Parts, Positions, Request, Schema, Source,
+    arrow::{copy_numbers, push_labels},
+};
 use crate::{Error, Result};
 
 enum Values {
     Numbers { matrix: usize, column: usize },
     Text { codes: Vec<u32>, levels: Vec<String> },
+    Integers(ArrayRef),
 }
 
 /// A table of borrowed numbers and of factors. NaN is a missing number.
@@ -52,6 +56,24 @@ impl<'a> Table<'a> {
         self
     }
 
+    /// Adds a column of whole numbers, which as levels keep all their digits. `None` is a missing one.
+    #[must_use]
+    pub fn integers(self, name: impl Into<String>, values: impl IntoIterator<Item = Option<i64>>) -> Self {
+        self.with_integers(name.into(), Arc::new(Int64Array::from_iter(values)))
+    }
+
+    /// The same, for those without a sign.
+    #[must_use]
+    pub fn unsigned(self, name: impl Into<String>, values: impl IntoIterator<Item = Option<u64>>) -> Self {
+        self.with_integers(name.into(), Arc::new(UInt64Array::from_iter(values)))
+    }
+
+    fn with_integers(mut self, name: String, values: ArrayRef) -> Self {
+        self.schema.push(Column::new(name, Kind::Number));
+        self.values.push(Values::Integers(values));
+        self
+    }
+
     /// Adds a column of text.
     #[must_use]
     pub fn text(self, name: impl Into<String>, cells: &[impl AsRef<str>]) -> Self {
@@ -72,6 +94,7 @@ impl<'a> Table<'a> {
         match &self.values[column] {
             Values::Numbers { matrix, .. } => self.matrices[*matrix].shape()[0],
             Values::Text { codes, .. } => codes.len(),
+            Values::Integers(array) => array.len(),
         }
     }
 
@@ -163,6 +186,8 @@ impl Part for Rows<'_> {
                 &Values::Numbers { matrix, column } => {
                     table.matrices[matrix].copy(rows, column..column + run.width, batch.numbers.own(), run.slot)
                 }
+                Values::Integers(array) => copy_numbers(array, rows.start, &mut batch.numbers(run.slot)[..rows.len()])
+                    .expect("integers are numbers"),
                 Values::Text { codes, levels } => {
                     batch.parse_text(run.slot, self.cells(codes, levels), self.request, self)?
                 }
@@ -179,6 +204,9 @@ impl Part for Rows<'_> {
                         labels.push_numbers(numbers)
                     }
                 }
+                Values::Integers(array) => {
+                    push_labels(&array.slice(rows.start, rows.len()), labels).expect("integers are levels")
+                }
                 Values::Text { codes, levels } => labels.push_text(self.cells(codes, levels)),
             }
         }
@@ -187,6 +215,7 @@ impl Part for Rows<'_> {
                 &Values::Numbers { matrix, column } => Arc::new(Float64Array::from_iter_values(
                     rows.clone().map(|row| table.matrices[matrix].get(row, column)),
                 )),
+                Values::Integers(array) => array.slice(rows.start, rows.len()),
                 Values::Text { codes, levels } => Arc::new(self.cells(codes, levels).collect::<StringArray>()),
             }
         }));

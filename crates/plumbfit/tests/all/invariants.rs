@@ -145,3 +145,16 @@ fn intervals_cover_at_their_stated_rate() {
     // Three standard errors of the simulation.
     assert!(covered.iter().all(|count| (count / TRIALS as f64 - 0.95).abs() < 0.012), "{covered:?}");
 }
+
+#[test]
+fn a_sparse_matrix_is_taken_just_if_each_rows_columns_rise_within_its_width() {
+    for code in 0..4_i32.pow(4) {
+        let columns: Vec<i32> = (0..4).map(|at| (code >> (2 * at) & 3) - i32::from(code % 7 == 0)).collect();
+        for starts in [[0, 0, 2, 4], [0, 1, 1, 4], [0, 2, 3, 3], [0, 0, 0, 0]] {
+            let rows = starts.windows(2).map(|ends| &columns[ends[0] as usize..ends[1] as usize]);
+            let is_valid = rows.clone().all(|row| row.is_sorted_by(|a, b| a < b))
+                && rows.flatten().all(|column| (0..3).contains(column));
+            assert_eq!(plumbfit::source::Sparse::new(&starts, &columns, &[1.0; 4], 3).is_ok(), is_valid);
+        }
+    }
+}

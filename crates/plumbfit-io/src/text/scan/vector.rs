@@ -99,17 +99,17 @@ thread_local! {
 /// Calls `function(bytes, arguments...)` with the best [`Bytes`] that the processor has.
 macro_rules! dispatch {
     ($function:ident$(::<$($constant:literal),*>)?($($argument:expr),*)) => {
-        match $crate::text::vector::Instructions::best() {
+        match $crate::text::scan::vector::Instructions::best() {
             #[cfg(target_arch = "x86_64")]
-            $crate::text::vector::Instructions::Avx512(simd) => {
+            $crate::text::scan::vector::Instructions::Avx512(simd) => {
                 simd.vectorize(#[inline(always)] || $function$(::<$($constant),*>)?(simd, $($argument),*))
             }
             #[cfg(target_arch = "x86_64")]
-            $crate::text::vector::Instructions::Avx2(simd) => {
-                $crate::text::avx2::vectorize(simd, #[inline(always)] || $function$(::<$($constant),*>)?(simd, $($argument),*))
+            $crate::text::scan::vector::Instructions::Avx2(simd) => {
+                $crate::text::scan::avx2::vectorize(simd, #[inline(always)] || $function$(::<$($constant),*>)?(simd, $($argument),*))
             }
-            $crate::text::vector::Instructions::Plain => $function$(::<$($constant),*>)?($crate::text::vector::Plain, $($argument),*),
+            $crate::text::scan::vector::Instructions::Plain => $function$(::<$($constant),*>)?($crate::text::scan::vector::Plain, $($argument),*),
         }
     };
 }
-pub(super) use dispatch;
+pub(crate) use dispatch;

@@ -1,9 +1,13 @@
 //! A block's rows as coded columns, and their fitted values.
 
+mod classes;
+mod doubts;
+
+pub(crate) use classes::Classes;
+pub(crate) use doubts::Doubts;
 use faer::Mat;
 use foldhash::HashMap;
 
-use super::doubts::Doubts;
 use crate::{
     Unseen,
     coding::Coding,

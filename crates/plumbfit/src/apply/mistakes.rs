@@ -1,50 +1,16 @@
-//! Classes: each row's own, and how well a classifier tells them.
+//! How well a classifier tells the classes.
 
 use serde::{Deserialize, Serialize};
 
-use super::{Doubts, Predictors};
+use super::Predictors;
 use crate::{
     Result,
-    coding::Coding,
     design::{Block, Design},
+    evaluate::{Classes, Doubts},
     kernel,
     pass::Blocks,
     reduce::Reduction,
 };
-
-/// The index of each row's class among the model's, for the blocks of one part.
-#[derive(Default)]
-pub struct Classes {
-    by_cell: Vec<Option<u32>>,
-    rows: Vec<u32>,
-}
-
-impl Classes {
-    /// The index of a class that the fit never saw.
-    pub const UNSEEN: u32 = u32::MAX;
-
-    pub fn of(&mut self, block: &Block<'_>, coding: &Coding) -> &[u32] {
-        let grouping = block.design.classes.expect("the design reads the classes");
-        self.rows.clear();
-        for &cell in block.cells(grouping) {
-            if cell == crate::source::Labels::MISSING {
-                self.rows.push(Self::UNSEEN);
-                continue;
-            }
-            self.by_cell.resize(self.by_cell.len().max(cell as usize + 1), None);
-            let find = || {
-                coding.classes().get_index_of(&block.key(grouping, cell)[0]).map_or(Self::UNSEEN, |index| index as u32)
-            };
-            self.rows.push(*self.by_cell[cell as usize].get_or_insert_with(find));
-        }
-        &self.rows
-    }
-
-    /// As [`kernel::probabilities`] takes them.
-    pub fn as_numbers(classes: &[u32]) -> Vec<f64> {
-        classes.iter().map(|&class| f64::from(class)).collect()
-    }
-}
 
 /// Weighted sums over the rows that have a prediction.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use plumbfit::source::decode;
 
 /// What stands beside a number's digits.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Sign {
+pub enum Unit {
     #[default]
     None,
     Percent,
@@ -19,7 +19,7 @@ const SPACERS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
 /// A cell taken apart.
 pub struct Formatted {
     is_negative: bool,
-    pub sign: Sign,
+    pub unit: Unit,
     /// With its marks and exponent.
     pub digits: String,
 }
@@ -41,29 +41,29 @@ impl Formatted {
             .and_then(|text| text.strip_suffix(')'))
             .inspect(|inside| text = inside.trim())
             .is_some();
-        let (mut sign, mut minus, mut plus) = (Sign::None, false, false);
+        let (mut unit, mut minus, mut plus) = (Unit::None, false, false);
         while let Some(first) = text.chars().next() {
             match first {
                 '-' | '−' if !minus && !plus => minus = true,
                 '+' if !minus && !plus => plus = true,
-                currency if sign == Sign::None && CURRENCIES.contains(&currency) => sign = Sign::Currency(currency),
-                space if sign != Sign::None && space.is_whitespace() => {}
+                currency if unit == Unit::None && CURRENCIES.contains(&currency) => unit = Unit::Currency(currency),
+                space if unit != Unit::None && space.is_whitespace() => {}
                 _ => break,
             }
             text = &text[first.len_utf8()..];
         }
         if let Some(last) =
-            text.chars().next_back().filter(|last| sign == Sign::None && (*last == '%' || CURRENCIES.contains(last)))
+            text.chars().next_back().filter(|last| unit == Unit::None && (*last == '%' || CURRENCIES.contains(last)))
         {
-            (sign, text) = (
-                if last == '%' { Sign::Percent } else { Sign::Currency(last) },
+            (unit, text) = (
+                if last == '%' { Unit::Percent } else { Unit::Currency(last) },
                 text[..text.len() - last.len_utf8()].trim_end(),
             );
         }
         // Brackets mean a loss in accounts, and a footnote anywhere else.
         let is_plausible = text.starts_with(|first: char| first.is_ascii_digit() || ".,".contains(first))
-            && (!in_brackets || matches!(sign, Sign::Currency(_)) && !minus);
-        is_plausible.then(|| Self { is_negative: minus || in_brackets, sign, digits: text.to_owned() })
+            && (!in_brackets || matches!(unit, Unit::Currency(_)) && !minus);
+        is_plausible.then(|| Self { is_negative: minus || in_brackets, unit, digits: text.to_owned() })
     }
 
     /// The value with `point` as the decimal mark, if any groups of digits are well formed.
@@ -87,7 +87,7 @@ impl Formatted {
         let plain = groups.concat() + &rest.replacen(point, ".", 1);
         // Moving the point, where dividing would round twice.
         let value: f64 =
-            if self.sign == Sign::Percent { fast_float2::parse(plain + "e-2") } else { fast_float2::parse(plain) }
+            if self.unit == Unit::Percent { fast_float2::parse(plain + "e-2") } else { fast_float2::parse(plain) }
                 .ok()?;
         Some(Reading { value: if self.is_negative { -value } else { value }, is_grouped: whole.contains(mark) })
     }

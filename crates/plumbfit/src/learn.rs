@@ -1,62 +1,18 @@
 //! The first passes, in which basis functions learn their knots and scales, and `fill` its means.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 
-use super::{Design, Roles, Value, bind};
 use crate::{
     Control, Error, Formula, OnMissing, Options, Result,
     basis::{Gatherer, Needs, Values},
-    formula::Call,
+    design::{Design, Learned, Lesson, Roles, Value, bind},
     pass::{Blocks, Pass},
     random,
     reduce::Reduction,
-    source::{Schema, Source},
+    source::Source,
 };
 
-/// What the data taught a formula.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Learned {
-    /// By the text of the call.
-    pub bases: BTreeMap<String, Vec<f64>>,
-    /// By column: what stands in for a missing value, and whether any training row needed it.
-    pub fills: BTreeMap<String, (f64, bool)>,
-    /// By factor: the reference level that a fit keeps as it goes on with new rows.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub references: BTreeMap<String, String>,
-    /// By numeric column: its [unit](crate::source::Column::unit). Format 1 of the model file has none.
-    #[serde(default)]
-    pub units: BTreeMap<String, String>,
-    #[serde(default)]
-    pub has_decimal_commas: bool,
-}
-
-/// A call that has yet to learn, and whose argument can be computed.
-pub struct Lesson {
-    pub call: Call,
-    pub argument: Value,
-}
-
 impl Learned {
-    /// Without what only other formulas needed.
-    pub fn needed_by(&self, design: &Design) -> Self {
-        let bases = self
-            .bases
-            .iter()
-            .filter(|(label, _)| design.program.calls(label))
-            .map(|(label, numbers)| (label.clone(), numbers.clone()))
-            .collect();
-        Self { bases, ..self.clone() }
-    }
-
-    /// Says so, if a column has another unit in `schema`.
-    pub fn change_of_unit(&self, name: &str, schema: &Schema) -> Option<String> {
-        let (old, new) = (self.units.get(name)?, &schema.columns()[schema.find(name).ok()?]);
-        (new.kind.is_numeric() && old != new.unit())
-            .then(|| format!("`{name}` holds {} here, but held {old} when the model was fitted", new.unit()))
-    }
-
     /// Takes no pass unless something needs one, and a further pass only for one basis inside another.
     pub fn from_data(formula: &Formula, source: &dyn Source, options: &Options, control: Control<'_>) -> Result<Self> {
         // Each function sees its column as it is, with no value filled in.
@@ -74,6 +30,7 @@ impl Learned {
                     ..learned
                 });
             }
+            refuse_homonyms(&lessons)?;
             let wanted = lessons
                 .iter()
                 .map(|lesson| (lesson.argument, lesson.call.needs))
@@ -107,6 +64,20 @@ impl Learned {
             }
         }
     }
+}
+
+/// What is learned goes by the text of the call, which does not show backticks.
+fn refuse_homonyms(lessons: &[Lesson]) -> Result<()> {
+    let mut arguments = foldhash::HashMap::default();
+    let twin = lessons
+        .iter()
+        .find(|lesson| *arguments.entry(&lesson.call.label).or_insert(lesson.argument) != lesson.argument);
+    twin.map_or(Ok(()), |Lesson { call, .. }| {
+        Err(Error::data(format!(
+            "`{}` names both a function of a column and one of arithmetic. Rename that column.",
+            call.label
+        )))
+    })
 }
 
 fn gather(

@@ -1,112 +1,15 @@
-//! What a column holds and how it spells it, judged from a sample of its cells.
+//! What a sample of a column's cells shows of its kind and its [`Spelling`].
 
 use plumbfit::{
-    source::{Column, Kind, Missing, decode},
+    source::{Kind, decode},
     words,
 };
 
-use super::{
-    dates,
-    dialect::Dialect,
-    numbers::{self, Formatted, Sign},
-};
+use crate::text::dialect::Dialect;
+use crate::text::values::dates;
+use crate::text::values::numbers::{Formatted, Unit};
+use crate::text::values::spelling::{Spelling, boolean};
 use crate::{DateOrder, ReadOptions};
-
-/// How to turn a column's cells into numbers.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Spelling {
-    Number {
-        point: char,
-        is_grouped: bool,
-        sign: Sign,
-    },
-    Boolean,
-    Date(DateOrder),
-    /// Two readings are possible. The text, which follows the column's name, says which and how to choose.
-    Unclear(String),
-}
-
-fn boolean(cell: &[u8]) -> Option<f64> {
-    [&b"false"[..], b"true"]
-        .iter()
-        .position(|word| word.eq_ignore_ascii_case(cell.trim_ascii()))
-        .map(|truth| truth as f64)
-}
-
-/// Whether a cell is a number, a date, or true or false.
-pub fn is_value(cell: &[u8]) -> bool {
-    numbers::is_number(cell)
-        || boolean(cell).is_some()
-        || [DateOrder::DayFirst, DateOrder::MonthFirst].iter().any(|&order| dates::days(cell, order).is_some())
-}
-
-impl Spelling {
-    /// The decimal mark, if the cells are bare numbers.
-    pub fn bare_point(&self) -> Option<u8> {
-        if let Self::Number { point, sign: Sign::None, .. } = *self { Some(point as u8) } else { None }
-    }
-
-    /// A cell's number, NaN if it is missing, or `None` if it is neither.
-    pub fn read(&self, cell: &[u8], missing: &Missing) -> Option<f64> {
-        if missing.matches(cell) {
-            return Some(f64::NAN);
-        }
-        match *self {
-            Self::Number { point, is_grouped, sign } => {
-                let bare = if point == '.' || !cell.contains(&b'.') {
-                    fast_float2::parse::<f64, _>(cell).ok().filter(|_| sign == Sign::None)
-                } else {
-                    None
-                };
-                let formatted = || {
-                    Formatted::new(cell)
-                        .filter(|cell| cell.sign == sign)?
-                        .read(point)
-                        .filter(|reading| is_grouped || !reading.is_grouped)
-                };
-                bare.filter(|number| !number.is_nan()).or_else(|| Some(formatted()?.value))
-            }
-            Self::Boolean => boolean(cell),
-            Self::Date(order) => dates::days(cell, order),
-            Self::Unclear(_) => None,
-        }
-    }
-
-    pub fn conversion(&self) -> Option<&'static str> {
-        match self {
-            Self::Number { sign: Sign::Percent, .. } => Some(Column::PERCENTAGES),
-            Self::Date(_) => Some(Column::DATES),
-            _ => None,
-        }
-    }
-
-    /// Why `cell` cannot be read, and what to do; it follows the column's name.
-    pub fn complaint(&self, cell: &[u8], name: &str) -> String {
-        let holds = match self {
-            Self::Number { sign: Sign::Percent, .. } => "percentages".into(),
-            Self::Number { sign: Sign::Currency(currency), .. } => format!("amounts in {currency}"),
-            Self::Number { point: ',', .. } => "numbers with a decimal comma".into(),
-            Self::Number { .. } | Self::Unclear(_) => "numbers".to_owned(),
-            Self::Boolean => "true and false".into(),
-            Self::Date(_) => "dates".into(),
-        };
-        let (text, is_number) = (
-            words::quoted(&decode(cell)),
-            Formatted::new(cell).is_some_and(|cell| cell.sign == Sign::None) && numbers::is_number(cell),
-        );
-        let advice = match self {
-            Self::Number { sign: Sign::None, .. } if is_number => {
-                "Say what its marks mean with --decimal or --thousands.".into()
-            }
-            Self::Date(_) if is_value(cell) && !is_number => {
-                "Spell all its dates alike, or give the order with --dates dmy or --dates mdy.".into()
-            }
-            _ if is_value(cell) => "Spell all its cells alike.".into(),
-            _ => format!("Fix it, or pass --missing {text}. If the column holds levels, write `factor({name})`."),
-        };
-        format!("holds {holds}, but this cell is {text}. {advice}")
-    }
-}
 
 /// What the sampled cells of a column were.
 #[derive(Debug, Clone, Default)]
@@ -126,11 +29,12 @@ pub struct Evidence {
     /// Whether some number is grouped when read with a decimal point, and with a decimal comma.
     grouped: [bool; 2],
     /// A cell such as `1,200`, and one such as `1.200`, that read differently under each.
-    two_way: [Option<String>; 2],
+    two_way_comma: Option<String>,
+    two_way_point: Option<String>,
     /// Whether such a cell with a point ends in 0, which a writer that drops `.000` from whole numbers would not keep.
     has_idle_zero: bool,
     has_whole_number: bool,
-    sign: Option<Sign>,
+    unit: Option<Unit>,
     /// Dates that read only with the day first, and only with the month first; and one that reads both ways.
     only_day_first: usize,
     only_month_first: usize,
@@ -162,7 +66,7 @@ impl Evidence {
     fn observe(&mut self, cell: &[u8]) {
         if cell.iter().all(u8::is_ascii_digit) {
             self.codes += usize::from(cell.len() > 1 && cell[0] == b'0');
-            (self.numbers, self.has_whole_number, self.sign) = (self.numbers + 1, true, self.sign.or(Some(Sign::None)));
+            (self.numbers, self.has_whole_number, self.unit) = (self.numbers + 1, true, self.unit.or(Some(Unit::None)));
         } else if self.observe_number(cell) {
             (self.numbers, self.measures) = (self.numbers + 1, self.measures + 1);
         } else if boolean(cell).is_some() {
@@ -198,7 +102,7 @@ impl Evidence {
         {
             self.only_point += usize::from(cell.contains(&b'.'));
             self.has_whole_number |= !cell.contains(&b'.');
-            self.sign.get_or_insert(Sign::None);
+            self.unit.get_or_insert(Unit::None);
             return true;
         }
         let Some(formatted) = Formatted::new(cell) else { return false };
@@ -210,13 +114,13 @@ impl Evidence {
             [Some(point), Some(comma)] if point.value == comma.value => self.has_whole_number = true,
             [Some(point), _] => {
                 self.has_idle_zero |= formatted.digits.ends_with('0');
-                remember(&mut self.two_way[usize::from(!point.is_grouped)], cell);
+                remember(if point.is_grouped { &mut self.two_way_comma } else { &mut self.two_way_point }, cell);
             }
         }
         for (grouped, reading) in self.grouped.iter_mut().zip(readings) {
             *grouped |= reading.is_some_and(|reading| reading.is_grouped);
         }
-        self.sign.get_or_insert(formatted.sign);
+        self.unit.get_or_insert(formatted.unit);
         true
     }
 
@@ -252,14 +156,15 @@ impl Evidence {
         }
         // Other columns may be lists or days, so they alone cannot make the usual decimal mark a thousands mark.
         let is_contested = usual_point.is_some_and(|usual| {
-            self.two_way[usize::from(usual == '.')].is_some() && file_point.is_some_and(|point| point != usual)
+            (if usual == '.' { &self.two_way_point } else { &self.two_way_comma }).is_some()
+                && file_point.is_some_and(|point| point != usual)
         });
         let point = stated_point(options).or(self.point()).or(file_point.filter(|_| !is_contested));
         let doubts_points = options.doubts_points
             || is_contested
             || usual_point == Some(',')
             || self.has_whole_number && self.has_idle_zero;
-        let two_way = self.two_way[0].as_ref().or(self.two_way[1].as_ref().filter(|_| doubts_points));
+        let two_way = self.two_way_comma.as_ref().or(self.two_way_point.as_ref().filter(|_| doubts_points));
         if let (None, Some(cell)) = (point, two_way) {
             let mark = if cell.contains(',') { ',' } else { '.' };
             return Spelling::Unclear(format!(
@@ -271,7 +176,7 @@ impl Evidence {
         Spelling::Number {
             point,
             is_grouped: options.thousands.is_some() || self.grouped[usize::from(point == ',')],
-            sign: self.sign.unwrap_or_default(),
+            unit: self.unit.unwrap_or_default(),
         }
     }
 

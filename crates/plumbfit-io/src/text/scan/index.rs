@@ -4,10 +4,7 @@
 
 use std::{borrow::Cow, ops::Range};
 
-use super::{
-    dialect::Dialect,
-    vector::{Bytes, dispatch},
-};
+use super::vector::{Bytes, dispatch};
 
 /// The bytes that a buffer has before and after its text, so that vectors can read past both ends.
 pub const PAD: usize = 64;
@@ -96,21 +93,27 @@ pub fn end_of_rows(text: &[u8], range: Range<usize>, delimiter: u8) -> usize {
 }
 
 /// The rows in `text[range]` that are not empty.
-pub fn count_rows(text: &[u8], range: Range<usize>, dialect: &Dialect) -> u64 {
+pub fn count_rows(text: &[u8], range: Range<usize>, delimiter: u8, is_empty: impl Fn(&[u8]) -> bool) -> u64 {
     #[inline(always)]
-    fn generic(bytes: impl Bytes, text: &[u8], range: Range<usize>, dialect: &Dialect) -> u64 {
-        let (mut scanner, mut start, mut count) = (Scanner::new(dialect.delimiter), range.start, 0);
+    fn generic(
+        bytes: impl Bytes,
+        text: &[u8],
+        range: Range<usize>,
+        delimiter: u8,
+        is_empty: impl Fn(&[u8]) -> bool,
+    ) -> u64 {
+        let (mut scanner, mut start, mut count) = (Scanner::new(delimiter), range.start, 0);
         for at in range.clone().step_by(64) {
             let mut line_ends = scanner.word(bytes, text, at, range.end).line_ends;
             while line_ends != 0 {
                 let end = at + line_ends.trailing_zeros() as usize;
-                count += u64::from(!dialect.is_empty(&text[start..end]));
+                count += u64::from(!is_empty(&text[start..end]));
                 (start, line_ends) = (end + 1, line_ends & (line_ends - 1));
             }
         }
         count
     }
-    dispatch!(generic(text, range, dialect))
+    dispatch!(generic(text, range, delimiter, is_empty))
 }
 
 /// The separators of a few rows.

@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Control, Result,
-    apply::Evaluator,
     coding::Coding,
     design::Design,
     double::Doubles,
+    evaluate::Evaluator,
     kernel,
     pass::Blocks,
     reduce::Reduction,

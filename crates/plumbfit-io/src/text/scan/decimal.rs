@@ -1,9 +1,7 @@
 //! A column of plain decimals to `f64`, correctly rounded, eight cells at a time.
 
-use super::{
-    index::Cells,
-    vector::{Bounds, Bytes, dispatch},
-};
+use super::index::Cells;
+use super::vector::{Bounds, Bytes, dispatch};
 
 /// The rows of a window whose cells need the general parser. Noting one takes no branch.
 #[derive(Default)]

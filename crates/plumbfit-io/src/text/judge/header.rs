@@ -2,13 +2,11 @@
 
 use plumbfit::{Error, Note, NoteKind, Result, source::decode, words};
 
-use super::{
-    dialect::Dialect,
-    layout::Layout,
-    numbers,
-    sample::{Line, Sample},
-    spelling,
-};
+use super::sample::{Line, Sample};
+use crate::text::dialect::Dialect;
+use crate::text::layout::Layout;
+use crate::text::values::numbers;
+use crate::text::values::spelling;
 use crate::{ReadOptions, limits};
 
 /// How many rows may stand above the table.
@@ -50,7 +48,7 @@ impl Header {
         }
         if sample.lines.is_empty() {
             return Err(Error::data(if sample.is_cut {
-                "a quote in its first row is never closed"
+                "a quote in its first row is never closed. Close it, or remove it."
             } else {
                 "the file is empty"
             }));

@@ -2,11 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::{
-    dialect::Dialect,
-    index::{self, Index, PAD},
-    layout::BadLine,
-};
+use crate::text::dialect::Dialect;
+use crate::text::layout::BadLine;
+use crate::text::scan::index::{self, Index, PAD};
 
 /// More rows than this add nothing to a judgement.
 const ROWS: usize = 2_000;

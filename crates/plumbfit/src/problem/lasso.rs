@@ -47,6 +47,11 @@ impl Penalty {
     }
 }
 
+/// The least l₁ at which every coefficient is zero, given each column's product with the response.
+pub fn top(across: &[f64], positive: bool) -> f64 {
+    across.iter().map(|&correlation| Penalty { l1: 0.0, l2: 0.0, positive }.excess(correlation)).fold(0.0, f64::max)
+}
+
 /// How an iteration ended.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Ending {
@@ -82,7 +87,7 @@ impl<C: Coordinates> Descent<C> {
         let (slopes, all) = (vec![0.0; columns.size()], 0..columns.size());
         let total = columns.refresh(&slopes);
         let correlations: Vec<f64> = all.clone().map(|j| columns.correlation(j)).collect();
-        let last_l1 = correlations.iter().fold(0.0, |most: f64, correlation| most.max(correlation.abs()));
+        let last_l1 = top(&correlations, false);
         Self {
             squares: all.map(|j| columns.product(j, j)).collect(),
             columns,
@@ -94,12 +99,9 @@ impl<C: Coordinates> Descent<C> {
         }
     }
 
-    /// The least l₁ at which every coefficient is zero. It holds before the first [`Self::solve`].
+    /// See [`top`]. It holds before the first [`Self::solve`].
     pub fn top(&self, positive: bool) -> f64 {
-        self.correlations
-            .iter()
-            .map(|&correlation| Penalty { l1: 0.0, l2: 0.0, positive }.excess(correlation))
-            .fold(0.0, f64::max)
+        top(&self.correlations, positive)
     }
 
     /// Moves to the solution for `penalty`.
