@@ -5,7 +5,7 @@ import sys
 
 from harness import machine, print_table
 
-SUITES = ["files", "dialects", "arrays", "penalties", "online", "inference", "spark", "everyday", "library"]
+SUITES = ["files", "dialects", "arrays", "penalties", "online", "inference", "spark", "everyday", "growth", "library"]
 
 
 def main(choices: list[str]) -> None:

@@ -56,6 +56,17 @@ def bound_file() -> Job:
     return Job(lambda: run(*command) or OURS, peers, pl.read_csv)
 
 
+@job("predict: Parquet to Parquet, 4M × 12")
+def predict_parquet() -> Job:
+    text, fit = tall()
+    path = tables.cached("new.parquet", lambda path: pl.read_csv(text).write_parquet(path))
+    ours, theirs = OURS.with_suffix(".parquet"), THEIRS.with_suffix(".parquet")
+    peers = {
+        "Polars": lambda: pl.scan_parquet(path).select(linear(fit)).sink_parquet(theirs, compression="snappy") or theirs
+    }
+    return Job(lambda: run(PLUMB, "predict", MODEL, path, "-o", ours) or ours, peers, pl.read_parquet)
+
+
 @job("score: CSV, 4M × 12")
 def score_file() -> Job:
     path, fit = tall()
@@ -93,6 +104,24 @@ def estimator(rows: int, columns: int, method: str) -> Job:
     ours, theirs = (make().fit(x, y) for make in (plumbfit.sklearn.Ridge, linear_model.Ridge))
     arguments = (x[:rows], y[:rows]) if method == "score" else (x[:rows],)
     return Job(lambda: getattr(ours, method)(*arguments), {"scikit-learn": lambda: getattr(theirs, method)(*arguments)})
+
+
+@job("predict: probabilities, 500k × 30 to 5 classes")
+def probabilities() -> Job:
+    x = np.random.default_rng(9).normal(size=(500_000, 30))
+    y = np.argmax(x[:9_000, :5] + x[9_000:18_000, :5], axis=1)
+    ours = plumbfit.sklearn.LogisticRegression().fit(x[:9_000], y)
+    theirs = linear_model.LogisticRegression(tol=1e-8).fit(x[:9_000], y)
+    return Job(lambda: ours.predict_proba(x), {"scikit-learn": lambda: theirs.predict_proba(x)}, digits=4)
+
+
+@job("predict: pandas, 1M × 4 and a factor")
+def predict_pandas() -> Job:
+    import statsmodels.formula.api as smf
+
+    frame, text = tables.with_factors(1_000_000, 4, [8]).to_pandas(), "y ~ f0 + x0 + x1 + x2 + x3"
+    ours, theirs = plumbfit.fit(text, frame), smf.ols(text, frame).fit()
+    return Job(lambda: ours.predict(frame)["prediction"], {"statsmodels": lambda: theirs.predict(frame)})
 
 
 @job("score: Polars frame, 4M × 12")

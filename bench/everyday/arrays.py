@@ -96,6 +96,31 @@ def lasso(rows: int, columns: int) -> Job:
     return Job(lambda: plumbfit.sklearn.Lasso(0.08).fit(x, y).coef_, peers, digits=5)
 
 
+@job("lasso: 200 × 10,000, 5 folds", "LassoCV", 200, 10_000, {"cv": 5}, {"n_jobs": -1})
+@job("elastic net: 3,000 × 60, 5 folds", "ElasticNetCV", 3_000, 60, {"cv": 5}, {})
+@job("ridge: 500 × 20,000, one penalty", "Ridge", 500, 20_000, {}, {})
+@job("ridge: 2,000 × 40, leave-one-out", "RidgeCV", 2_000, 40, {"alphas": np.geomspace(1e-2, 1e3, 20)}, {})
+@job("Bayes: 3,000 × 200", "BayesianRidge", 3_000, 200, {}, {})
+def penalized(model: str, rows: int, columns: int, settings: dict[str, Any], theirs: dict[str, Any]) -> Job:
+    random = np.random.default_rng(7)
+    x = random.normal(size=(rows, columns))
+    y = x[:, :10].sum(axis=1) + random.normal(size=rows)
+    peers = {"scikit-learn": lambda: getattr(linear_model, model)(**settings, **theirs).fit(x, y).coef_}
+    return Job(lambda: getattr(plumbfit.sklearn, model)(**settings).fit(x, y).coef_, peers, digits=2)
+
+
+@job("lasso: sparse 50k × 20,000, 40 in a row", "Lasso", {"alpha": 1e-4}, 1e-6)
+@job("ridge: sparse 50k × 20,000, 40 in a row", "Ridge", {}, 1e-6)
+@job("logistic: sparse 50k × 20,000, 40 in a row", "LogisticRegression", {"max_iter": 1_000}, 1e-8)
+def sparse_and_wide(model: str, settings: dict[str, Any], tolerance: float) -> Job:
+    random = np.random.default_rng(8)
+    x = scipy.sparse.random_array((50_000, 20_000), density=0.002, format="csr", rng=random)
+    y = x @ (random.normal(size=20_000) * (random.random(20_000) < 0.1)) + 0.5 * random.normal(size=50_000)
+    y = y > 0 if model == "LogisticRegression" else y
+    peers = {"scikit-learn": lambda: getattr(linear_model, model)(**settings, tol=tolerance).fit(x, y).coef_}
+    return Job(lambda: getattr(plumbfit.sklearn, model)(**settings).fit(x, y).coef_, peers, digits=3)
+
+
 @job("formula: 200 × 4 and a factor", 200, "ols", {})
 @job("formula: 1M × 4 and a factor, hc3", 1_000_000, "ols", {"se": "hc3"})
 @job("formula: 1M × 4 and a factor, logistic", 1_000_000, "logit", {"method": "logistic"})

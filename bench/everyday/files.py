@@ -82,6 +82,13 @@ def parquet() -> Job:
     return Job(plumb("y ~ .", path), fitted(lambda: pl.read_parquet(path)))
 
 
+@job("file: Arrow, 1.5M × 15", "arrow", "ipc")
+@job("file: JSON Lines, 1.5M × 15", "jsonl", "ndjson")
+def other_format(extension: str, kind: str) -> Job:
+    path = tables.cached(f"plain.{extension}", lambda path: getattr(pl.read_csv(plain()), f"write_{kind}")(path))
+    return Job(plumb("y ~ .", path), fitted(lambda: getattr(pl, f"read_{kind}")(path)))
+
+
 @job("file: logistic, 1.5M × 15")
 def logistic() -> Job:
     import sklearnex.linear_model

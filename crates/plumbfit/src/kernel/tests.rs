@@ -18,9 +18,9 @@ thread_local! {
 
 /// Runs `test` on this thread once for each instruction set, the plain one first.
 fn on_each_instruction_set(mut test: impl FnMut(&mut SmallRng)) {
-    let mut sets = vec![Arch::Scalar, Arch::new()];
+    let sets = [Arch::Scalar, Arch::new()];
     #[cfg(target_arch = "x86_64")]
-    sets.extend(pulp::x86::V3::try_new().map(Arch::V3));
+    let sets = sets.into_iter().chain(pulp::x86::V3::try_new().map(Arch::V3));
     for set in sets {
         FORCED.set(Some(set));
         test(&mut SmallRng::seed_from_u64(1));
