@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse
-import scipy.special
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
@@ -270,13 +269,22 @@ class LogisticRegression(_Classifier):
         self.n_iter_ = np.array([self.n_iter_])
         return self
 
+    def _gaps(self, x: Any) -> Floats:
+        """Each score less its row's greatest. Classes come first, since NumPy is slow along a short last axis."""
+        scores = self.decision_function(x)
+        gaps: Floats = np.stack([np.zeros_like(scores), scores]) if scores.ndim == 1 else scores.T.copy()
+        gaps -= gaps.max(axis=0)
+        return gaps
+
     def predict_log_proba(self, X: Any) -> Floats:
         """The log of each class's probability, a row for each row of X."""
-        scores = self.decision_function(X)
-        both = np.column_stack([np.zeros_like(scores), scores]) if scores.ndim == 1 else scores
-        logs: Floats = scipy.special.log_softmax(both, axis=1)
+        gaps = self._gaps(X)
+        logs: Floats = np.subtract(gaps.T, np.log(np.exp(gaps).sum(axis=0))[:, None], order="C")
         return logs
 
     def predict_proba(self, X: Any) -> Floats:
         """Each class's probability, a row for each row of X."""
-        return np.exp(self.predict_log_proba(X))
+        shares = self._gaps(X)
+        np.exp(shares, out=shares)
+        shares /= shares.sum(axis=0)
+        return shares.T.copy()

@@ -135,6 +135,19 @@ fn pythons_nan_in_json_is_missing_but_a_name_with_it_is_not() {
 }
 
 #[test]
+fn json_keys_may_come_in_any_order_or_spelling() {
+    let text = r#"{"g": "a\\", "x": 1, "y": 3}
+{"y": 5, "x": 2, "g": "a\u005c"}
+{"x": 9, "g": "a\\", "y": NaN}
+{"g": "a\\", "y": 1}
+{"\u0078": 4, "g": "b", "y": 0, "y": 10}"#;
+    let fit = Folder::with(&[("d.jsonl", text)]).json("plumb fit 'y ~ x + g' d.jsonl");
+    assert_eq!(fit["rows"], 3);
+    assert_close(estimate(&fit, "x"), 2.0);
+    assert_close(estimate(&fit, "g[b]"), 1.0);
+}
+
+#[test]
 fn a_bad_row_is_named_by_its_line() {
     for (text, words) in [
         ("x,y\n12kg,1\n2,3\n3,5\n4,4\n", "line 2: column `x` holds numbers, but this cell is \"12kg\""),

@@ -1,11 +1,10 @@
 //! Aligned columns and JSON Lines, rewritten line for line as comma-separated text.
 
-use std::{borrow::Cow, ops::Range};
+use std::ops::Range;
 
-use indexmap::{IndexMap, IndexSet};
-use serde_json::value::RawValue;
+use indexmap::IndexSet;
 
-use super::scan::index::PAD;
+use super::{json, scan::index::PAD};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Layout {
@@ -16,27 +15,10 @@ pub enum Layout {
     JsonLines(IndexSet<String>),
 }
 
-type Object<'a> = IndexMap<Cow<'a, str>, &'a RawValue>;
-
 /// Which line, counted from 0, could not be rewritten, and why.
 pub struct BadLine(pub u64, pub String);
 
 impl Layout {
-    /// JSON Lines, if the first line of `head` is an object. Its columns are the keys that `head` shows.
-    pub fn json_lines(head: &[u8], line_end: u8) -> Option<Self> {
-        let keys = |line: &[u8]| {
-            Some(
-                serde_json::from_slice::<Object<'_>>(&strict_json(line))
-                    .ok()?
-                    .into_keys()
-                    .map(Cow::into_owned)
-                    .collect::<Vec<_>>(),
-            )
-        };
-        let mut objects = head.trim_ascii_start().split(|&byte| byte == line_end).map(keys);
-        Some(Self::JsonLines(objects.next()??.into_iter().chain(objects.flatten().flatten()).collect()))
-    }
-
     /// Whether a cell can hold a line break.
     pub fn has_quoted_breaks(&self) -> bool {
         *self == Self::Delimited
@@ -46,15 +28,21 @@ impl Layout {
     pub fn rewrite(&self, lines: &[u8]) -> Result<(Vec<u8>, Range<usize>), BadLine> {
         let mut text = Vec::with_capacity(lines.len() + 2 * PAD);
         text.resize(PAD, b'\n');
-        for (number, line) in (0..).zip(lines.split_inclusive(|&byte| byte == b'\n')) {
+        let lines = if matches!(self, Self::JsonLines(_)) { json::strict(lines) } else { lines.into() };
+        let (mut values, mut start) = (Vec::new(), 0);
+        let unended = lines.last().is_some_and(|&last| last != b'\n').then_some(lines.len());
+        for (number, end) in (0..).zip(memchr::memchr_iter(b'\n', &lines).chain(unended)) {
+            let line = &lines[start..end];
             match self {
-                Self::Delimited => text.extend(line.strip_suffix(b"\n").unwrap_or(line)),
+                Self::Delimited => text.extend(line),
                 Self::Aligned => write_aligned(&mut text, line),
                 Self::JsonLines(_) if line.trim_ascii().is_empty() => {}
-                Self::JsonLines(keys) => write_object(&mut text, line, keys)
+                Self::JsonLines(keys) => json::read_values(line, keys, &mut values)
+                    .and_then(|()| write_json(&mut text, &values))
                     .map_err(|error| BadLine(number, format!("this is not one whole JSON object ({error})")))?,
             }
             text.push(b'\n');
+            start = end + 1;
         }
         let end = text.len();
         text.resize(end + PAD, 0);
@@ -75,7 +63,9 @@ pub fn write_quoted(text: &mut Vec<u8>, cell: &[u8]) {
 /// that its point is never taken for a thousands mark.
 pub fn write_typed(text: &mut Vec<u8>, value: &str) {
     text.extend(value.as_bytes());
-    if matches!(value.trim_start_matches('-').as_bytes(), [b'1'..=b'9', middle @ .., b'.', _, b'0'..=b'9', _] if middle.len() < 3 && !value.contains(['e', 'E']))
+    // The place of the point is tested first, as it is the one thing that a column's values tend to share.
+    if matches!(value.as_bytes(), [.., b'.', _, _, _])
+        && matches!(value.trim_start_matches('-').as_bytes(), [b'1'..=b'9', middle @ .., _, _, b'0'..=b'9', _] if middle.len() < 3 && !value.contains(['e', 'E']))
     {
         text.push(b'0');
     }
@@ -98,35 +88,15 @@ fn write_aligned(text: &mut Vec<u8>, line: &[u8]) {
     }
 }
 
-/// Python writes `NaN` and `Infinity`, which JSON lacks.
-fn strict_json(line: &[u8]) -> Cow<'_, [u8]> {
-    const WORDS: [(&[u8], &[u8]); 2] = [(b"NaN", b"null"), (b"Infinity", b"1e999")];
-    if WORDS.iter().all(|(word, _)| memchr::memmem::find(line, word).is_none()) {
-        return line.into();
-    }
-    let (mut strict, mut rest, mut in_string) = (Vec::new(), line, false);
-    while let [first, ..] = rest {
-        let plain = &rest[..if *first == b'\\' { rest.len().min(2) } else { 1 }];
-        let (taken, written) =
-            WORDS.into_iter().find(|(word, _)| !in_string && rest.starts_with(word)).unwrap_or((plain, plain));
-        strict.extend(written);
-        (in_string, rest) = (in_string != (*first == b'"'), &rest[taken.len()..]);
-    }
-    strict.into()
-}
-
-fn write_object(text: &mut Vec<u8>, line: &[u8], keys: &IndexSet<String>) -> serde_json::Result<()> {
-    let line = strict_json(line);
-    let object: Object<'_> = serde_json::from_slice(&line)?;
-    for (index, key) in keys.iter().enumerate() {
+fn write_json(text: &mut Vec<u8>, values: &[&str]) -> serde_json::Result<()> {
+    for (index, &value) in values.iter().enumerate() {
         text.extend((index > 0).then_some(b','));
-        match object.get(key.as_str()).map_or("null", |value| value.get()) {
-            "null" => text.extend(b"\"\""),
-            string if string.starts_with('"') => {
-                write_quoted(text, serde_json::from_str::<String>(string)?.replace('\n', " ").as_bytes())
-            }
-            nested if nested.starts_with(['[', '{']) => write_quoted(text, nested.as_bytes()),
-            plain => write_typed(text, plain),
+        match value.as_bytes() {
+            b"null" => text.extend(b"\"\""),
+            [b'"', ..] if !value.contains('\\') => text.extend(value.as_bytes()),
+            [b'"', ..] => write_quoted(text, serde_json::from_str::<String>(value)?.replace('\n', " ").as_bytes()),
+            [b'[' | b'{', ..] => write_quoted(text, value.as_bytes()),
+            _ => write_typed(text, value),
         }
     }
     Ok(())

@@ -6,6 +6,7 @@
 mod chunks;
 mod dialect;
 mod footer;
+mod json;
 mod judge;
 mod layout;
 mod part;

@@ -5,6 +5,7 @@ use plumbfit::{Error, Result, source::Missing};
 use super::sample::Sample;
 use crate::ReadOptions;
 use crate::text::dialect::Dialect;
+use crate::text::json;
 use crate::text::layout::Layout;
 use crate::text::values::numbers;
 
@@ -46,7 +47,7 @@ impl Dialect {
         if let Some(delimiter) = options.delimiter.map(|mark| mark as u8).or(declared) {
             return Ok(with(delimiter));
         }
-        if let Some(layout) = Layout::json_lines(text, line_end) {
+        if let Some(layout) = json::keys(text, line_end).map(Layout::JsonLines) {
             return Ok(Self { layout, ..with(b',') });
         }
         if matches!(text.trim_ascii_start(), [b'{' | b'[', rest @ ..] if matches!(rest.trim_ascii_start(), [b'{' | b'"', ..]))
