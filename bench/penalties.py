@@ -1,10 +1,11 @@
-"""Penalties, validation and bases on 500,000 × 90, against the fastest peer that gives the same answer."""
+"""Penalties, validation and bases, mostly on 500,000 × 90, against the fastest peer that gives the same answer."""
 
 import json
 import sys
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -98,6 +99,19 @@ CASES = {
 }
 
 
+def wide_lassos(only: str) -> Iterator[dict[str, str]]:
+    """The smallest penalties keep as many columns as there are rows, which is the lasso's hardest case."""
+    for height, width in [(200, 10_000), (500, 5_000), (1_000, 2_000), (3_000, 6_000)]:
+        if only in (name := f"Lasso, 10 folds, 100 penalties, on {height:,} × {width:,}"):
+            random = np.random.default_rng(0)
+            x = random.standard_normal((height, width))
+            y = x[:, :10].sum(axis=1) + random.standard_normal(height)
+            time, fit = best_time(partial(ours.LassoCV(cv=FOLDS).fit, x, y))
+            glmnet = run_glmnet(x, y, 1, fit.alphas_)
+            check_agreement(f"glmnet on {name}", fit.coef_, glmnet["estimate"], digits=3)
+            yield row(name, time, {"glmnet": glmnet["seconds"]})
+
+
 def from_files(only: str) -> Iterator[dict[str, str]]:
     wide = tables.csv("wide", lambda: tables.numbers(200, 50_000))
     for path, shape, methods in [
@@ -120,4 +134,5 @@ def rows(only: str) -> Iterator[dict[str, str]]:
         warnings.simplefilter("ignore")
     x, y = tables.regression(500_000, 90)
     yield from (case(name, x, y) for name, case in CASES.items() if only in name)
+    yield from wide_lassos(only)
     yield from from_files(only)

@@ -80,3 +80,21 @@ def test_a_cubic_in_single_precision_years_is_kept(random):
 def test_nanoseconds_are_kept():
     frame = pd.DataFrame({"x": pd.to_datetime(np.arange(5), unit="ns"), "y": [0, 1, 3, 3, 4]})
     assert_allclose(plumbfit.fit("y ~ x", frame).to_dict()["coefficients"][1]["estimate"], 86_400e9)
+
+
+@pytest.mark.parametrize("columns", ["apart", "twins", "walk", "sparse"])
+@pytest.mark.parametrize(("l1_ratio", "positive"), [(1, False), (1, True), (0.6, False)])
+@pytest.mark.parametrize("width", [150, 2500])
+def test_the_lasso_is_optimal_when_it_has_as_many_slopes_as_rows(columns, l1_ratio, positive, width):
+    random = np.random.default_rng(width)
+    x = random.normal(size=(120, width))
+    x = {"apart": x, "twins": np.tile(x[:, ::2], 2), "walk": x.cumsum(axis=1), "sparse": x * (x > 1.5)}[columns]
+    y = x[:, :4].sum(axis=1) + random.normal(size=len(x))
+    top = np.abs(x.T @ (y - y.mean())).max() / len(x)
+    alpha = 1e-5 * top
+    fit = ours.ElasticNet(alpha, l1_ratio=l1_ratio, positive=positive)
+    slopes = fit.fit(scipy.sparse.csc_matrix(x) if columns == "sparse" else x, y).coef_
+    pull = x.T @ (y - fit.predict(x)) / len(x) - alpha * (1 - l1_ratio) * slopes
+    assert_allclose(pull[slopes != 0], alpha * l1_ratio * np.sign(slopes[slopes != 0]), rtol=1e-5)
+    assert ((pull if positive else np.abs(pull))[slopes == 0] <= alpha * l1_ratio * (1 + 1e-5)).all()
+    assert not positive or slopes.min() >= 0

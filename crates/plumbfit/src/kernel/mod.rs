@@ -50,7 +50,7 @@ mod tests;
 mod transpose;
 
 pub use arrays::*;
-pub use cholesky::{cholesky, invert_lower, mirror_upper};
+pub use cholesky::{add_row_products, cholesky, cholesky_in_place, invert_lower, mirror_upper, solve_factored};
 pub use chunk::Chunk;
 pub use classes::{probabilities, winners};
 pub use columns::Columns;

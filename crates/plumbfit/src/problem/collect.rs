@@ -132,7 +132,7 @@ impl Collected {
 
     /// Takes out the coded columns and the responses.
     pub fn take_columns(&mut self, design: &Design, coding: &Coding) -> (Vec<Column>, Vec<Column>) {
-        let mut columns = vec![Column::sparse(); coding.names.len()];
+        let mut columns = vec![Column::sparse(0); coding.names.len()];
         let mut dense = std::mem::take(&mut self.dense).into_iter().zip(&design.dense).map(|(values, column)| Column {
             rows: None,
             values,

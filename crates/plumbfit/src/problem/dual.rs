@@ -4,10 +4,7 @@
 //! β = AᵀU(D + λ)⁻¹Uᵀy. Its residuals are λ·G·y, where G = U(D + λ)⁻¹Uᵀ, and the fit without some
 //! rows I has the errors (G_II)⁻¹(Gy)_I on them. So one decomposition serves every penalty and fold.
 
-use faer::{
-    Accum, Col, Mat, Par, Side,
-    linalg::{matmul::matmul, solvers::Solve},
-};
+use faer::{Col, Mat, Side, linalg::solvers::Solve};
 
 use super::{Wide, view::View};
 use crate::{
@@ -51,7 +48,8 @@ impl Dual {
             ));
         }
         let all = row_products(view, control)?;
-        let mut products = Mat::from_fn(count, count, |i, j| roots[i] * roots[j] * all[(rows[i], rows[j])]);
+        let mut products =
+            Mat::from_fn(count, count, |i, j| roots[i] * roots[j] * all[(rows[i.max(j)], rows[i.min(j)])]);
         if view.is_centred() {
             // Centring projects out the direction of the intercept, which then gets the greatest eigenvalue, to be set aside.
             let unit = Col::from_fn(count, |i| roots[i] / view.weight.sqrt());
@@ -150,7 +148,7 @@ impl Dual {
 
     /// The posterior variances of the intercept and of each slope: T²(1 − aᵀ(AAᵀ + λ)⁻¹a) for a scaled column a.
     pub fn variances(&self, wide: &Wide, noise: f64, prior: f64, penalty: f64) -> Vec<f64> {
-        let (view, inverses) = (View::new(wide, None), self.inverses(penalty));
+        let (view, inverses) = (View::new(wide, None, Control::default().alone()), self.inverses(penalty));
         let explained = |image: faer::ColRef<'_, f64>| {
             image.iter().zip(inverses.iter()).map(|(value, inverse)| value * value * inverse).sum::<f64>()
         };
@@ -189,16 +187,15 @@ fn panel(view: &View<'_>, columns: impl ExactSizeIterator<Item = usize>) -> Mat<
     panel
 }
 
-/// The products of all rows with each other, over the scaled columns. Sparse ones are not centred.
+/// The lower triangle of the rows' products, over the scaled columns. Sparse ones are not centred.
 fn row_products(view: &View<'_>, control: Control<'_>) -> Result<Mat<f64>> {
     let (count, columns) = (view.weights.len(), &view.wide.columns);
     let (sparse, dense): (Vec<usize>, Vec<usize>) =
         (0..columns.len()).partition(|&j| 8 * columns[j].values.len() < count);
     let mut products = Mat::zeros(count, count);
     for some in dense.chunks(PANEL) {
-        control.carry_on()?;
         let panel = panel(view, some.iter().copied());
-        matmul(&mut products, Accum::Add, &panel, panel.transpose(), 1.0, Par::Seq);
+        kernel::add_row_products(products.as_mut(), 1.0, panel.as_ref(), control)?;
     }
     for j in sparse {
         columns[j]

@@ -1,17 +1,20 @@
 //! The lasso and the elastic net minimise ½·RSS + l₁ Σ |βⱼ| + ½·l₂ Σ βⱼ² over scaled columns.
 //!
-//! Coordinate descent finds which coefficients are not zero, and Newton steps on those finish what
-//! it would approach slowly. It stops when the duality gap, which bounds the distance to the
+//! Coordinate descent finds which coefficients are not zero, and Newton steps on those, the [`Active`] ones, finish
+//! what it would approach slowly. It stops when the duality gap, which bounds the distance to the
 //! optimum, is small.
 
-use faer::{Mat, Par, linalg::triangular_solve as triangular};
+use faer::Mat;
 
+use super::active::Active;
 use crate::{Control, Result, kernel};
 
 /// Past this many sweeps for one penalty, the fit is reported as not converged.
 const MOST_SWEEPS: usize = 20_000;
-/// Past this many coefficients, a Newton step costs more than the sweeps that it saves.
-const MOST_NEWTON: usize = 1_500;
+/// Past this many coefficients, the factor for a Newton step takes too much memory.
+const MOST_NEWTON: usize = 4_000;
+/// Past this many, sweeps alone may have to do.
+const MOST_CERTAIN: usize = 1_500;
 
 /// The duality gap that is allowed, as a share of the response's sum of squares: with Newton steps,
 /// which reach it at no extra cost; without them; and on the way to a smaller penalty.
@@ -22,8 +25,13 @@ const GAP_IN_PASSING: f64 = 1e-5;
 /// Least squares, seen one scaled column at a time.
 pub trait Coordinates {
     fn size(&self) -> usize;
-    /// xᵢᵀxⱼ
-    fn product(&self, i: usize, j: usize) -> f64;
+    /// xⱼᵀxⱼ
+    fn square(&self, j: usize) -> f64;
+    /// For each of `columns`, its products with `others`, and zero for `None`.
+    fn products(&self, columns: &[usize], others: &[Option<usize>]) -> Vec<Vec<f64>>;
+    /// What a step along column `j` costs, and one of its products, in reads of an entry from memory.
+    fn step_cost(&self, j: usize) -> usize;
+    fn product_cost(&self, j: usize) -> usize;
     /// xⱼᵀr, for the current residuals r.
     fn correlation(&self, j: usize) -> f64;
     /// Takes `step` times column `j` off the residuals.
@@ -41,6 +49,10 @@ pub struct Penalty {
 }
 
 impl Penalty {
+    fn of(self, slopes: &[f64]) -> f64 {
+        slopes.iter().map(|slope| self.l1 * slope.abs() + 0.5 * self.l2 * slope * slope).sum()
+    }
+
     /// By how much a coefficient at zero, with this correlation, wants to move.
     fn excess(self, correlation: f64) -> f64 {
         (if self.positive { correlation } else { correlation.abs() } - self.l1).max(0.0)
@@ -79,6 +91,12 @@ pub struct Descent<C> {
     last_l1: f64,
     /// yᵀy
     total: f64,
+    active: Active,
+    /// What Newton steps may cost, and have. The first grows with the other work, which bounds what they can waste.
+    budget: usize,
+    spent: usize,
+    /// Whether the last move was a Newton step, which leaves the active columns at their optimum.
+    is_settled: bool,
     ending: Ending,
 }
 
@@ -89,12 +107,16 @@ impl<C: Coordinates> Descent<C> {
         let correlations: Vec<f64> = all.clone().map(|j| columns.correlation(j)).collect();
         let last_l1 = top(&correlations, false);
         Self {
-            squares: all.map(|j| columns.product(j, j)).collect(),
+            squares: all.map(|j| columns.square(j)).collect(),
             columns,
             slopes,
             correlations,
             last_l1,
             total,
+            active: Active::new(),
+            budget: 0,
+            spent: 0,
+            is_settled: false,
             ending: Ending::direct(true),
         }
     }
@@ -130,9 +152,9 @@ impl<C: Coordinates> Descent<C> {
                 (0..is_working.len()).filter(|&j| is_working[j] && self.squares[j] > 0.0).collect();
             let converged = self.solve_on(&working, penalty, tolerance, control)?;
             let mut has_grown = false;
-            for (j, is_working) in is_working.iter_mut().enumerate() {
+            for (j, is_working) in is_working.iter_mut().enumerate().filter(|(_, is_working)| !**is_working) {
                 self.correlations[j] = self.columns.correlation(j);
-                if !*is_working && penalty.excess(self.correlations[j]) > 0.0 {
+                if penalty.excess(self.correlations[j]) > 0.0 {
                     (*is_working, has_grown) = (true, true);
                 }
             }
@@ -143,44 +165,78 @@ impl<C: Coordinates> Descent<C> {
     }
 
     fn solve_on(&mut self, working: &[usize], penalty: Penalty, tolerance: f64, control: Control<'_>) -> Result<bool> {
-        let (mut swept, mut batch) = (0, 4);
+        let sweep_cost: usize = working.iter().map(|&j| self.columns.step_cost(j)).sum();
+        let (mut swept, mut batch) = (0, 2);
         while swept < MOST_SWEEPS {
-            for _ in 0..batch {
-                control.carry_on()?;
-                working.iter().for_each(|&j| self.minimize_along(j, penalty));
-            }
-            self.ending.sweeps += batch;
-            (swept, batch) = (swept + batch, (batch + batch / 2).min(200));
+            // After a Newton step, only a column that wants to enter needs one of its own. A new penalty moves
+            // the others first, which spares many that would enter only to leave.
+            let entering = working.iter().copied().filter(|&j| self.slopes[j] == 0.0 && swept > 0);
+            let entering: Vec<usize> = entering.filter(|&j| penalty.excess(self.correlations[j]) > 0.0).collect();
+            let (swept_over, sweeps) = if self.is_settled { (&entering[..], 1) } else { (working, batch) };
+            self.sweep(swept_over, sweeps, penalty, control)?;
+            (self.ending.sweeps, swept) = (self.ending.sweeps + sweeps, swept + sweeps);
+            self.budget += (sweeps + 1) * sweep_cost;
+
             let active: Vec<usize> = working.iter().copied().filter(|&j| self.slopes[j] != 0.0).collect();
-            if self.is_optimal(
-                working,
-                penalty,
-                if active.len() > MOST_NEWTON { tolerance.max(GAP_BY_SWEEPS) } else { tolerance },
-            ) {
-                return Ok(true);
-            }
-            if active.len() <= MOST_NEWTON.min(12 * swept) {
-                self.newton(active, penalty, control)?;
-                if self.is_optimal(working, penalty, tolerance) {
-                    return Ok(true);
+            let change = self.active.change(&self.columns, &active, penalty.l2);
+            // Rounds that go on so long are held up by dependent columns, where sweeps help.
+            let may_settle = !self.is_settled || swept % 8 > 0;
+            self.is_settled = may_settle && active.len() <= MOST_NEWTON && self.spent + change.cost <= self.budget && {
+                self.spent += change.cost;
+                self.active.apply(change, &self.columns, control.alone())?
+            };
+            if self.is_settled {
+                if !swept_over.is_empty() {
+                    active.iter().for_each(|&j| self.correlations[j] = self.columns.correlation(j));
                 }
+                self.newton(penalty, control)?;
+            } else {
+                batch = (batch + batch / 2).min(200);
+            }
+            let tolerance = if active.len() > MOST_CERTAIN { tolerance.max(GAP_BY_SWEEPS) } else { tolerance };
+            if self.is_optimal(working, penalty, tolerance) {
+                return Ok(true);
             }
         }
         Ok(false)
     }
 
-    fn set(&mut self, j: usize, slope: f64) {
+    /// Every few sweeps, it leaps to where they seem to be heading, if that is better (Anderson's extrapolation).
+    fn sweep(&mut self, over: &[usize], sweeps: usize, penalty: Penalty, control: Control<'_>) -> Result<()> {
+        const LEAP_AFTER: usize = 8;
+        let mut trail: Vec<Vec<f64>> = Vec::new();
+        for _ in 0..sweeps {
+            control.carry_on()?;
+            over.iter().for_each(|&j| self.minimize_along(j, penalty));
+            trail.push(over.iter().map(|&j| self.slopes[j]).collect());
+            if trail.len() > LEAP_AFTER {
+                if let Some(limit) = extrapolate(&trail, control)? {
+                    let mut slopes = self.slopes.clone();
+                    // A slope keeps its side of zero, where the objective is smooth.
+                    over.iter().zip(limit).for_each(|(&j, to)| slopes[j] = if to * slopes[j] > 0.0 { to } else { 0.0 });
+                    let mut objective = |slopes: &[f64]| 0.5 * self.columns.refresh(slopes) + penalty.of(slopes);
+                    if objective(&self.slopes) > objective(&slopes) {
+                        self.slopes = slopes;
+                    } else {
+                        self.columns.refresh(&self.slopes);
+                    }
+                }
+                trail.clear();
+            }
+        }
+        Ok(())
+    }
+
+    fn minimize_along(&mut self, j: usize, penalty: Penalty) {
+        let partial = self.columns.correlation(j) + self.squares[j] * self.slopes[j];
+        let slope = penalty.excess(partial).copysign(partial) / (self.squares[j] + penalty.l2) + 0.0;
         if slope != self.slopes[j] {
             self.columns.advance(j, slope - self.slopes[j]);
             self.slopes[j] = slope;
         }
     }
 
-    fn minimize_along(&mut self, j: usize, penalty: Penalty) {
-        let partial = self.columns.correlation(j) + self.squares[j] * self.slopes[j];
-        self.set(j, penalty.excess(partial).copysign(partial) / (self.squares[j] + penalty.l2) + 0.0);
-    }
-
+    /// It also refreshes the residuals, and the correlations of the `working` columns.
     fn is_optimal(&mut self, working: &[usize], penalty: Penalty, tolerance: f64) -> bool {
         let Penalty { l1, l2, .. } = penalty;
         let (mut squares, mut length, mut along, mut steepest) =
@@ -188,6 +244,7 @@ impl<C: Coordinates> Descent<C> {
         let (mut ridge_gap, mut imbalance, mut reach) = (0.0, 0.0_f64, self.total.sqrt());
         for &j in working {
             let (slope, correlation) = (self.slopes[j], self.columns.correlation(j));
+            self.correlations[j] = correlation;
             let gradient = correlation - l2 * slope;
             (squares, length, along) = (squares + l2 * slope * slope, length + slope.abs(), along + slope * gradient);
             steepest = steepest.max(Penalty { l1: 0.0, ..penalty }.excess(gradient));
@@ -212,51 +269,53 @@ impl<C: Coordinates> Descent<C> {
         gap <= tolerance * self.total || imbalance <= 1e-14 * reach
     }
 
-    /// Solves for the `active` coefficients with their signs held, dropping each that reaches zero on the way.
-    fn newton(&mut self, active: Vec<usize>, penalty: Penalty, control: Control<'_>) -> Result<()> {
-        const MOST_DROPS: usize = 20;
-        let products = Mat::from_fn(active.len(), active.len(), |i, j| {
-            if i >= j { self.columns.product(active[i], active[j]) } else { 0.0 }
-        });
-        let mut free: Vec<usize> = (0..active.len()).collect();
-        for _ in 0..MOST_DROPS {
-            // With dependent columns, the slight ridge sends the step along their dependence until one drops out.
-            let entry = |i: usize, j: usize| {
-                if i == j {
-                    products[(free[i], free[i])] * (1.0 + 1e-13) + penalty.l2
-                } else {
-                    products[(free[i], free[j])]
-                }
-            };
-            let Some(factor) = kernel::cholesky(Mat::from_fn(free.len(), free.len(), entry), control.alone())? else {
-                break;
-            };
-            let descent = |j: usize| {
-                self.columns.correlation(j) - penalty.l2 * self.slopes[j] - penalty.l1.copysign(self.slopes[j])
-            };
-            let mut step = Mat::from_fn(free.len(), 1, |i, _| descent(active[free[i]]));
-            triangular::solve_lower_triangular_in_place(factor.as_ref(), step.as_mut(), Par::Seq);
-            triangular::solve_upper_triangular_in_place(factor.transpose(), step.as_mut(), Par::Seq);
-
-            let crossings = (0..free.len())
-                .map(|i| (i, -self.slopes[active[free[i]]] / step[(i, 0)]))
-                .filter(|&(_, share)| 0.0 < share && share < 1.0);
-            let first = crossings.min_by(|a, b| a.1.total_cmp(&b.1));
-            for (i, j) in free.iter().map(|&at| active[at]).enumerate() {
-                self.set(
-                    j,
-                    if first.is_some_and(|(first, _)| first == i) {
-                        0.0
-                    } else {
-                        self.slopes[j] + first.map_or(1.0, |(_, share)| share) * step[(i, 0)]
-                    },
-                );
+    /// Solves for the active coefficients with their signs held, dropping each that reaches zero on the way.
+    /// It leaves the residuals to be refreshed.
+    fn newton(&mut self, penalty: Penalty, control: Control<'_>) -> Result<()> {
+        let slope_of =
+            |j: usize| self.correlations[j] - penalty.l2 * self.slopes[j] - penalty.l1.copysign(self.slopes[j]);
+        let mut descent: Vec<f64> = self.active.slots.iter().map(|column| column.map_or(0.0, slope_of)).collect();
+        loop {
+            control.carry_on()?;
+            let steps = self.active.solve(&descent);
+            let moves = || self.active.slots.iter().enumerate().filter_map(|(slot, &j)| Some((slot, j?, steps[slot])));
+            let crossings = moves()
+                .filter(|&(_, j, step)| step != 0.0 && step.signum() != self.slopes[j].signum())
+                .map(|(slot, j, step)| (slot, j, -self.slopes[j] / step));
+            let first = crossings.filter(|&(.., share)| share < 1.0).min_by(|a, b| a.2.total_cmp(&b.2));
+            let share = first.map_or(1.0, |(.., share)| share);
+            for (_, j, step) in moves() {
+                // Rounding must not carry a slope over zero, whose sign then keeps its side.
+                let sign = self.slopes[j].signum();
+                self.slopes[j] = (sign * (self.slopes[j] + share * step)).max(0.0).copysign(sign);
             }
-            let Some((first, _)) = first else { break };
-            free.remove(first);
+            let Some((slot, j, _)) = first else { break };
+            descent.iter_mut().for_each(|slope| *slope *= 1.0 - share);
+            (self.slopes[j], descent[slot]) = (0.0, 0.0);
+            self.active.remove(slot);
+            self.spent += descent.len().pow(2);
         }
+        self.active.slots.iter().flatten().for_each(|&j| self.slopes[j] += 0.0);
         Ok(())
     }
+}
+
+/// The mix of the points of `trail` that has the shortest mix of the moves to them.
+fn extrapolate(trail: &[Vec<f64>], control: Control<'_>) -> Result<Option<Vec<f64>>> {
+    let moves: Vec<Vec<f64>> =
+        trail.windows(2).map(|pair| pair[1].iter().zip(&pair[0]).map(|(to, from)| to - from).collect()).collect();
+    let product =
+        |i: usize, j: usize| kernel::dot_rounded(&moves[i], &moves[j]) * if i == j { 1.0 + 1e-12 } else { 1.0 };
+    let Some(factor) = kernel::cholesky(Mat::from_fn(moves.len(), moves.len(), product), control.alone())? else {
+        return Ok(None);
+    };
+    let shares = kernel::solve_factored(factor.as_ref(), vec![1.0; moves.len()]);
+    let (total, mut limit) = (shares.iter().sum::<f64>(), vec![0.0; trail[0].len()]);
+    shares
+        .iter()
+        .zip(&trail[1..])
+        .for_each(|(share, point)| kernel::add_scaled_rounded(&mut limit, share / total, point));
+    Ok(Some(limit))
 }
 
 /// The columns as their cross-products, where a step costs O(p) whatever the number of rows.
@@ -273,8 +332,21 @@ impl Coordinates for Gram<'_> {
         self.across.len()
     }
 
-    fn product(&self, i: usize, j: usize) -> f64 {
-        self.products[(i, j)]
+    fn square(&self, j: usize) -> f64 {
+        self.products[(j, j)]
+    }
+
+    fn products(&self, columns: &[usize], others: &[Option<usize>]) -> Vec<Vec<f64>> {
+        let of = |j: usize| others.iter().map(|other| other.map_or(0.0, |i| self.products[(i, j)])).collect();
+        columns.iter().copied().map(of).collect()
+    }
+
+    fn step_cost(&self, _: usize) -> usize {
+        self.size()
+    }
+
+    fn product_cost(&self, _: usize) -> usize {
+        4
     }
 
     fn correlation(&self, j: usize) -> f64 {

@@ -1,5 +1,6 @@
 //! Penalised least squares: [`ridge`] and the [`lasso`], on data made ready as [`Summed`] products, or as the [`Wide`] columns themselves.
 
+mod active;
 mod collect;
 mod dual;
 pub(crate) mod lasso;

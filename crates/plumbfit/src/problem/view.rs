@@ -1,5 +1,7 @@
 //! The columns of a [`Wide`] problem as one fit sees them: weighted, centred and scaled, all on the fly.
 
+use std::ops::Range;
+
 use super::{Column, Wide, lasso::Coordinates};
 use crate::{
     Control, Result,
@@ -10,6 +12,9 @@ use crate::{
 
 pub struct View<'a> {
     pub wide: &'a Wide,
+    control: Control<'a>,
+    /// Runs of columns with about as many entries, which threads share out.
+    runs: Vec<Range<usize>>,
     /// Zero for the rows that are left out.
     pub weights: Vec<f64>,
     pub weight: f64,
@@ -21,19 +26,42 @@ pub struct View<'a> {
     pub squares: Vec<f64>,
 }
 
+/// A run has at least this many entries.
+const RUN_ENTRIES: usize = 200_000;
+
+/// About half of a core's own cache.
+const CACHED_ENTRIES: usize = 64_000;
+
+/// They depend on the columns alone, so that sums are the same on any number of threads.
+fn runs(columns: &[Column], rows: usize) -> Vec<Range<usize>> {
+    let total: usize = columns.iter().map(|column| column.values.len()).sum();
+    // Each run sums into a vector of its own, which should be a small part of its work.
+    let (least, mut runs, mut start, mut entries) = (RUN_ENTRIES.max(8 * rows).max(total / 64), Vec::new(), 0, 0);
+    for (end, column) in (1..).zip(columns) {
+        entries += column.values.len();
+        if entries >= least || end == columns.len() {
+            runs.push(start..end);
+            (start, entries) = (end, 0);
+        }
+    }
+    runs
+}
+
 impl<'a> View<'a> {
-    pub fn new(wide: &'a Wide, without: Option<usize>) -> Self {
+    pub fn new(wide: &'a Wide, without: Option<usize>, control: Control<'a>) -> Self {
         let weights = wide.weights_without(without);
         let mut view = Self {
             wide,
+            control,
+            runs: runs(&wide.columns, weights.len()),
             weight: weights.iter().sum(),
             weights,
             means: Vec::new(),
             factors: Vec::new(),
             squares: Vec::new(),
         };
-        for (column, scale) in wide.columns.iter().zip(&wide.scales) {
-            let (mean, square) = column.moments(&view.weights, view.weight);
+        let moments = view.by_column(|j| wide.columns[j].moments(&view.weights, view.weight));
+        for ((mean, square), scale) in moments.into_iter().zip(&wide.scales) {
             let (mean, square) =
                 if view.is_centred() { (mean, square) } else { (0.0, square + view.weight * mean * mean) };
             view.means.push(mean);
@@ -41,6 +69,16 @@ impl<'a> View<'a> {
             view.squares.push(square / (scale * scale));
         }
         view
+    }
+
+    fn by_run<T: Send + Sync>(&self, job: impl Fn(Range<usize>) -> T + Sync) -> Vec<T> {
+        // One pass is too short to be worth interrupting.
+        let unwatched = Control { monitor: None, ..self.control };
+        unwatched.each(self.runs.clone(), RUN_ENTRIES * 4, |run| Ok(job(run))).expect("only a monitor interrupts")
+    }
+
+    fn by_column<T: Send + Sync>(&self, job: impl Fn(usize) -> T + Sync) -> Vec<T> {
+        self.by_run(|run| run.map(&job).collect::<Vec<_>>()).into_iter().flatten().collect()
     }
 
     pub fn is_centred(&self) -> bool {
@@ -60,10 +98,20 @@ impl<'a> View<'a> {
 
     /// `start` less the scaled columns times `slopes`, centred.
     pub fn subtract(&self, mut start: Vec<f64>, slopes: &[f64]) -> Vec<f64> {
-        for ((column, slope), factor) in
-            self.wide.columns.iter().zip(slopes).zip(&self.factors).filter(|((_, slope), _)| **slope != 0.0)
-        {
-            column.add_to(&mut start, -slope * factor);
+        let subtract_from = |target: &mut [f64], columns: Range<usize>| {
+            columns
+                .filter(|&j| slopes[j] != 0.0)
+                .for_each(|j| self.wide.columns[j].add_to(target, -slopes[j] * self.factors[j]));
+        };
+        if self.runs.len() > 1 && 2 * slopes.iter().filter(|&&slope| slope != 0.0).count() > self.factors.len() {
+            let parts = self.by_run(|run| {
+                let mut part = vec![0.0; start.len()];
+                subtract_from(&mut part, run);
+                part
+            });
+            parts.iter().for_each(|part| kernel::add_scaled_rounded(&mut start, 1.0, part));
+        } else {
+            subtract_from(&mut start, 0..slopes.len());
         }
         let mean = self.mean(&start);
         start.iter_mut().for_each(|value| *value -= mean);
@@ -81,13 +129,7 @@ impl<'a> View<'a> {
     /// Each scaled column's product with `values`, which already include the weights.
     pub fn correlate(&self, values: &[f64]) -> Vec<f64> {
         let sum: f64 = values.iter().sum();
-        self.wide
-            .columns
-            .iter()
-            .zip(&self.means)
-            .zip(&self.factors)
-            .map(|((column, mean), factor)| factor * (column.dot(values) - mean * sum))
-            .collect()
+        self.by_column(|j| self.factors[j] * (self.wide.columns[j].dot(values) - self.means[j] * sum))
     }
 
     /// Minus half the gradient of RSS + `penalty`·‖β‖².
@@ -97,25 +139,23 @@ impl<'a> View<'a> {
         descent
     }
 
-    /// Whether no column is correlated with the errors beyond what `penalty` accounts for and `tolerance` allows.
-    fn is_flat(&self, response: usize, descent: &[f64], tolerance: f64) -> bool {
+    /// The weighted sum of squares of the response.
+    fn total(&self, response: usize) -> f64 {
         let start = self.errors(response, &[]);
-        let total = dot(&self.weighted(&start), &start);
+        dot(&self.weighted(&start), &start)
+    }
+
+    /// Whether no column is correlated with the errors beyond what the penalty accounts for and `tolerance` allows.
+    fn is_flat(&self, total: f64, descent: &[f64], tolerance: f64) -> bool {
         descent.iter().zip(&self.squares).all(|(slope, square)| slope * slope <= tolerance * tolerance * square * total)
     }
 
     pub fn is_ridge_solution(&self, response: usize, penalty: f64, slopes: &[f64]) -> bool {
-        self.is_flat(response, &self.descent(&self.errors(response, slopes), penalty, slopes), 1e-8)
+        self.is_flat(self.total(response), &self.descent(&self.errors(response, slopes), penalty, slopes), 1e-8)
     }
 
     /// Moves `slopes` to the ridge solution, and returns whether it got there.
-    pub fn conjugate_gradients(
-        &self,
-        response: usize,
-        penalty: f64,
-        slopes: &mut [f64],
-        control: Control<'_>,
-    ) -> Result<bool> {
+    pub fn conjugate_gradients(&self, response: usize, penalty: f64, slopes: &mut [f64]) -> Result<bool> {
         const MOST_STEPS: usize = 10_000;
         // Without a penalty, scaling the columns ends at a solution that is not the shortest. So it waits until needed.
         let preconditions = penalty > 0.0 || self.imbalance() > 1e6;
@@ -130,12 +170,12 @@ impl<'a> View<'a> {
                 )
                 .collect::<Vec<_>>()
         };
-        let mut errors = self.errors(response, slopes);
+        let (mut errors, total) = (self.errors(response, slopes), self.total(response));
         let (mut direction, mut last) = (vec![0.0; slopes.len()], f64::INFINITY);
         for _ in 0..MOST_STEPS {
-            control.carry_on()?;
+            self.control.carry_on()?;
             let descent = self.descent(&errors, penalty, slopes);
-            if self.is_flat(response, &descent, 1e-12) {
+            if self.is_flat(total, &descent, 1e-12) {
                 break;
             }
             let eased = eased(&descent);
@@ -186,34 +226,41 @@ pub struct Residuals<'a> {
     sum: f64,
 }
 
-fn weighted_product(a: &Column, b: &Column, weights: &[f64]) -> f64 {
-    let mut sum = 0.0;
-    match (&a.rows, &b.rows) {
-        (None, None) => sum = kernel::dot_weighted(&a.values, &b.values, weights),
-        (_, None) => a.for_each(|row, value| sum += weights[row] * value * b.values[row]),
-        (None, _) => sum = weighted_product(b, a, weights),
-        (Some(few), Some(many)) if few.len() > many.len() => sum = weighted_product(b, a, weights),
-        (_, Some(rows)) => a.for_each(|row, value| {
-            sum += rows.binary_search(&(row as u32)).map_or(0.0, |at| weights[row] * value * b.values[at])
-        }),
-    }
-    sum
-}
-
 impl Coordinates for Residuals<'_> {
     fn size(&self) -> usize {
         self.view.means.len()
     }
 
-    fn product(&self, i: usize, j: usize) -> f64 {
-        let View { wide, weights, weight, means, factors, squares } = self.view;
-        if i == j {
-            squares[j]
-        } else {
-            factors[i]
-                * factors[j]
-                * (weighted_product(&wide.columns[i], &wide.columns[j], weights) - weight * means[i] * means[j])
+    fn square(&self, j: usize) -> f64 {
+        self.view.squares[j]
+    }
+
+    fn products(&self, columns: &[usize], others: &[Option<usize>]) -> Vec<Vec<f64>> {
+        let View { wide, weights, weight, means, factors, squares, .. } = self.view;
+        let mut products = vec![vec![0.0; others.len()]; columns.len()];
+        // As many as stay in cache are written out in full, and each of the others is read once for them all.
+        let together = (CACHED_ENTRIES / weights.len()).max(1);
+        for (columns, products) in columns.chunks(together).zip(products.chunks_mut(together)) {
+            let mut weighted = vec![vec![0.0; weights.len()]; columns.len()];
+            for (&j, weighted) in columns.iter().zip(&mut weighted) {
+                wide.columns[j].for_each(|row, value| weighted[row] = weights[row] * value);
+            }
+            for (at, i) in others.iter().enumerate().filter_map(|(at, &i)| Some((at, i?))) {
+                for ((&j, weighted), products) in columns.iter().zip(&weighted).zip(&mut *products) {
+                    let centred = wide.columns[i].dot(weighted) - weight * means[i] * means[j];
+                    products[at] = if i == j { squares[j] } else { factors[i] * factors[j] * centred };
+                }
+            }
         }
+        products
+    }
+
+    fn step_cost(&self, j: usize) -> usize {
+        2 * self.view.wide.columns[j].values.len() + 16
+    }
+
+    fn product_cost(&self, j: usize) -> usize {
+        self.step_cost(j) / 6
     }
 
     fn correlation(&self, j: usize) -> f64 {

@@ -27,8 +27,8 @@ pub struct Column {
 }
 
 impl Column {
-    pub fn sparse() -> Self {
-        Self { rows: Some(Vec::new()), ..Self::default() }
+    pub fn sparse(room: usize) -> Self {
+        Self { rows: Some(Vec::with_capacity(room)), values: Vec::with_capacity(room), is_indicator: false }
     }
 
     pub fn push(&mut self, row: usize, value: f64) {
@@ -46,7 +46,19 @@ impl Column {
 
     pub fn dot(&self, other: &[f64]) -> f64 {
         match &self.rows {
-            Some(rows) => rows.iter().zip(&self.values).map(|(&row, value)| value * other[row as usize]).sum(),
+            Some(rows) => {
+                // Separate sums do not wait for each other.
+                let ((rows, last_rows), (values, last)) = (rows.as_chunks::<4>(), self.values.as_chunks::<4>());
+                let add = |mut sums: [f64; 4], (rows, values): (&[u32], &[f64])| {
+                    sums.iter_mut()
+                        .zip(rows)
+                        .zip(values)
+                        .for_each(|((sum, &row), value)| *sum += value * other[row as usize]);
+                    sums
+                };
+                let sums = rows.iter().zip(values).fold([0.0; 4], |sums, (rows, values)| add(sums, (rows, values)));
+                add(sums, (last_rows, last)).iter().sum()
+            }
             None => kernel::dot_rounded(&self.values, other),
         }
     }
@@ -155,10 +167,12 @@ impl Wide {
     }
 
     pub fn dual(&self, control: Control<'_>) -> Result<&Dual> {
-        match self.dual.get() {
-            Some(dual) => Ok(dual),
-            None => Dual::new(&View::new(self, None), control).map(|dual| self.dual.get_or_init(|| dual)),
-        }
+        self.dual.get().map_or_else(|| self.dual_of(&View::new(self, None, control), control), Ok)
+    }
+
+    /// The same, given the view of all the training rows.
+    fn dual_of(&self, view: &View<'_>, control: Control<'_>) -> Result<&Dual> {
+        self.dual.get().map_or_else(|| Dual::new(view, control).map(|dual| self.dual.get_or_init(|| dual)), Ok)
     }
 
     fn prefers_dual(&self) -> bool {
@@ -195,11 +209,11 @@ impl Problem for Wide {
     }
 
     fn mean_square(&self) -> f64 {
-        View::new(self, None).squares.iter().sum::<f64>() / self.size() as f64
+        View::new(self, None, Control::default().alone()).squares.iter().sum::<f64>() / self.size() as f64
     }
 
     fn top(&self, response: usize, positive: bool) -> f64 {
-        Descent::new(View::new(self, None).residuals(response)).top(positive)
+        Descent::new(View::new(self, None, Control::default().alone()).residuals(response)).top(positive)
     }
 
     fn variation(&self, fold: Option<usize>, response: usize, centred: bool) -> f64 {
@@ -237,7 +251,7 @@ impl Problem for Wide {
         control: Control<'_>,
         visit: Visit<'_>,
     ) -> Result<()> {
-        let view = View::new(self, without);
+        let view = View::new(self, without, control);
         let has_dual = (without.is_none() || self.is_apart())
             && (self.prefers_dual() || self.dual.get().is_some())
             && Dual::can_resolve(&view);
@@ -249,9 +263,9 @@ impl Problem for Wide {
                 let ending = if let Some(descent) = &mut descent {
                     descent.solve(penalty, control).inspect(|_| slopes.clone_from(&descent.slopes))?
                 } else if has_dual {
-                    Ending::direct(self.dual(control)?.solve(&view, response, penalty.l2, &mut slopes))
+                    Ending::direct(self.dual_of(&view, control)?.solve(&view, response, penalty.l2, &mut slopes))
                 } else {
-                    Ending::direct(view.conjugate_gradients(response, penalty.l2, &mut slopes, control)?)
+                    Ending::direct(view.conjugate_gradients(response, penalty.l2, &mut slopes)?)
                 };
                 visit(response, index, Fit { linear: view.linear(response, &slopes), ending });
             }
@@ -262,7 +276,7 @@ impl Problem for Wide {
     fn held_out(&self, rule: Rule, lambdas: &[f64], control: Control<'_>) -> Result<Vec<Vec<f64>>> {
         if !(rule.is_smooth(lambdas) && self.prefers_dual() && lambdas.iter().all(|&lambda| lambda > 0.0))
             || self.is_apart()
-            || !Dual::can_resolve(&View::new(self, None))
+            || !Dual::can_resolve(&View::new(self, None, control))
         {
             return super::refit_each_fold(self, rule, lambdas, control);
         }

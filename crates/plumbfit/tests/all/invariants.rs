@@ -2,9 +2,10 @@
 
 use plumbfit::{
     Control, Interval, Model, Options, PredictOptions,
+    arrays::{Arrays, Prepared, Rule},
     source::{Matrix, Table},
 };
-use rand::seq::SliceRandom;
+use rand::{Rng, seq::SliceRandom};
 
 use crate::common::*;
 
@@ -56,6 +57,27 @@ fn any_number_of_threads_gives_the_same_bits() {
             Model::fit(&formula.parse().unwrap(), &data.table(), &weighted(), control).unwrap().to_json()
         };
         assert!([2, 3, 8].map(saved).iter().all(|other| *other == saved(1)));
+    }
+}
+
+#[test]
+fn wide_ridge_is_the_same_optimum_on_any_threads() {
+    let (rows, width, mut random) = (230, 3_100, seeded(6));
+    let values: Vec<f64> = (0..rows * (width + 1)).map(|_| random.random_range(-1.0..1.0)).collect();
+    let (x, y) = values.split_at(rows * width);
+    let arrays =
+        Arrays { x: Matrix::by_rows(x, width), y: Matrix::by_rows(y, 1), weights: None, folds: None, intercept: true };
+    let [one, three] = [1, 3].map(|threads| {
+        let control = Control { threads: threads.try_into().ok(), monitor: None };
+        Prepared::new(&arrays, control).unwrap().solve(Rule::RIDGE, 50.0, control).unwrap()
+    });
+    assert_eq!(one, three);
+    let slopes = &one.slopes[0];
+    let fitted = x.chunks(width).map(|row| one.intercepts[0] + row.iter().zip(slopes).map(|(a, b)| a * b).sum::<f64>());
+    let errors: Vec<f64> = y.iter().zip(fitted).map(|(y, fitted)| y - fitted).collect();
+    for (j, slope) in slopes.iter().enumerate() {
+        let pull: f64 = x.chunks(width).zip(&errors).map(|(row, error)| row[j] * error).sum();
+        assert!((pull - 50.0 * slope).abs() < 1e-11, "column {j}");
     }
 }
 
