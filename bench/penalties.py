@@ -13,7 +13,7 @@ import numpy as np
 import plumbfit
 import plumbfit.sklearn as ours
 import tables
-from harness import HERE, PLUMB, RSCRIPT, best_time, check_agreement, run, run_measured, seconds
+from harness import HERE, PLUMB, RSCRIPT, against, best_time, check_agreement, run, run_measured, seconds
 from sklearn import linear_model as sklearn
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -102,14 +102,23 @@ CASES = {
 def wide_lassos(only: str) -> Iterator[dict[str, str]]:
     """The smallest penalties keep as many columns as there are rows, which is the lasso's hardest case."""
     for height, width in [(200, 10_000), (500, 5_000), (1_000, 2_000), (3_000, 6_000)]:
-        if only in (name := f"Lasso, 10 folds, 100 penalties, on {height:,} × {width:,}"):
+        if only in (name := f"{height:,} × {width:,}"):
             random = np.random.default_rng(0)
             x = random.standard_normal((height, width))
             y = x[:, :10].sum(axis=1) + random.standard_normal(height)
             time, fit = best_time(partial(ours.LassoCV(cv=FOLDS).fit, x, y))
+            # glmnet stops early here, so the conditions of the optimum are the check, and its distance is shown.
+            pull = x.T @ (y - fit.predict(x)) / (height * fit.alpha_)
+            check_agreement(
+                f"the optimum of {name}", np.where(fit.coef_, np.sign(fit.coef_), pull.clip(-1, 1)), pull, 9
+            )
             glmnet = run_glmnet(x, y, 1, fit.alphas_)
-            check_agreement(f"glmnet on {name}", fit.coef_, glmnet["estimate"], digits=3)
-            yield row(name, time, {"glmnet": glmnet["seconds"]})
+            distance = np.linalg.norm(glmnet["estimate"] - fit.coef_) / np.linalg.norm(fit.coef_)
+            yield (
+                {"wide lasso": name}
+                | against(time, {"glmnet": glmnet["seconds"]})
+                | {"glmnet's error": f"{distance:.0e}"}
+            )
 
 
 def from_files(only: str) -> Iterator[dict[str, str]]:
