@@ -74,6 +74,7 @@ def exact(change: Callable[[Any, Any], Any]) -> Job:
 
 
 @job("logistic: 200k × 20 to 5 classes", 200_000, 20, 5)
+@job("logistic: 20k × 100 to 50 classes", 20_000, 100, 50)
 @job("logistic: 1,000 × 10", 1_000, 10, 2)
 def logistic(rows: int, columns: int, classes: int) -> Job:
     import sklearnex.linear_model
@@ -82,24 +83,28 @@ def logistic(rows: int, columns: int, classes: int) -> Job:
     x = random.normal(size=(rows, columns))
     y = np.argmax(x @ random.normal(0, 0.4, (columns, classes)) + random.gumbel(size=(rows, classes)), axis=1)
     peers = {"scikit-learn": linear_model.LogisticRegression, "intelex": sklearnex.linear_model.LogisticRegression}
-    fits = {name: lambda make=make: make(tol=1e-6).fit(x, y).coef_ for name, make in peers.items()}
+    fits = {name: lambda make=make: make(tol=1e-6, max_iter=1_000).fit(x, y).coef_ for name, make in peers.items()}
     return Job(lambda: plumbfit.sklearn.LogisticRegression().fit(x, y).coef_, fits, digits=3)
 
 
-@job("lasso: 300 × 5,000, one penalty", 300, 5_000)
-@job("lasso: 500 × 20, one penalty", 500, 20)
-def lasso(rows: int, columns: int) -> Job:
+@job("lasso: 300 × 5,000, one penalty", 300, 5_000, 0.08)
+@job("lasso: 500 × 20, one penalty", 500, 20, 0.08)
+@job("lasso: 3,000 × 3,000, keeping half", 3_000, 3_000, 0.01)
+def lasso(rows: int, columns: int, alpha: float) -> Job:
     random = np.random.default_rng(4)
     x = random.normal(size=(rows, columns))
     y = x[:, :10].sum(axis=1) + random.normal(size=rows)
-    peers = {"scikit-learn": lambda: linear_model.Lasso(0.08, tol=1e-8).fit(x, y).coef_}
-    return Job(lambda: plumbfit.sklearn.Lasso(0.08).fit(x, y).coef_, peers, digits=5)
+    peers = {"scikit-learn": lambda: linear_model.Lasso(alpha, tol=1e-8).fit(x, y).coef_}
+    return Job(lambda: plumbfit.sklearn.Lasso(alpha).fit(x, y).coef_, peers, digits=5)
 
 
 @job("lasso: 200 × 10,000, 5 folds", "LassoCV", 200, 10_000, {"cv": 5}, {"n_jobs": -1})
 @job("elastic net: 3,000 × 60, 5 folds", "ElasticNetCV", 3_000, 60, {"cv": 5}, {})
 @job("ridge: 500 × 20,000, one penalty", "Ridge", 500, 20_000, {}, {})
 @job("ridge: 2,000 × 40, leave-one-out", "RidgeCV", 2_000, 40, {"alphas": np.geomspace(1e-2, 1e3, 20)}, {})
+@job("ridge: 3,000 × 5,000, leave-one-out", "RidgeCV", 3_000, 5_000, {}, {})
+@job("fit: 1,000 × 1,000", "LinearRegression", 1_000, 1_000, {}, {})
+@job("fit: 300 × 900", "LinearRegression", 300, 900, {}, {})
 @job("Bayes: 3,000 × 200", "BayesianRidge", 3_000, 200, {}, {})
 def penalized(model: str, rows: int, columns: int, settings: dict[str, Any], theirs: dict[str, Any]) -> Job:
     random = np.random.default_rng(7)
@@ -107,6 +112,16 @@ def penalized(model: str, rows: int, columns: int, settings: dict[str, Any], the
     y = x[:, :10].sum(axis=1) + random.normal(size=rows)
     peers = {"scikit-learn": lambda: getattr(linear_model, model)(**settings, **theirs).fit(x, y).coef_}
     return Job(lambda: getattr(plumbfit.sklearn, model)(**settings).fit(x, y).coef_, peers, digits=2)
+
+
+@job("ridge: 3,000 × 4,000 to 50 outputs", 3_000, 4_000, 50)
+@job("ridge: 5,000 × 1,000 to 1,000 outputs", 5_000, 1_000, 1_000)
+def ridge_to_many(rows: int, columns: int, outputs: int) -> Job:
+    random = np.random.default_rng(9)
+    x = random.normal(size=(rows, columns))
+    y = x[:, :10] @ random.normal(size=(10, outputs)) + random.normal(size=(rows, outputs))
+    peers = {"scikit-learn": lambda: linear_model.Ridge().fit(x, y).coef_}
+    return Job(lambda: plumbfit.sklearn.Ridge().fit(x, y).coef_, peers)
 
 
 @job("lasso: sparse 50k × 20,000, 40 in a row", "Lasso", {"alpha": 1e-4}, 1e-6)

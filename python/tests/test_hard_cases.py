@@ -98,3 +98,40 @@ def test_the_lasso_is_optimal_when_it_has_as_many_slopes_as_rows(columns, l1_rat
     assert_allclose(pull[slopes != 0], alpha * l1_ratio * np.sign(slopes[slopes != 0]), rtol=1e-5)
     assert ((pull if positive else np.abs(pull))[slopes == 0] <= alpha * l1_ratio * (1 + 1e-5)).all()
     assert not positive or slopes.min() >= 0
+
+
+@pytest.mark.parametrize("rows", ["apart", "twins", "nearly twins", "sparse"])
+@pytest.mark.parametrize(("alpha", "intercept"), [(0, True), (1e-6, False), (30, True)])
+@pytest.mark.parametrize("outputs", [1, 7, 35])
+def test_wide_ridge_is_the_shortest_solution_for_every_output(random, rows, alpha, intercept, outputs):
+    x, y = random.normal(size=(40, 1100)), random.normal(size=(40, outputs))
+    weights = random.choice([0, 0.3, 1, 4], size=len(x))
+    if rows == "sparse":
+        x *= x > 1.5
+    elif rows != "apart":
+        x[20:] = x[:20] + (1e-3 * x[20:] if rows == "nearly twins" else 0)
+    fit = ours.Ridge(alpha, fit_intercept=intercept).fit(
+        scipy.sparse.csr_matrix(x) if rows == "sparse" else x, y, weights
+    )
+    means = [intercept * np.average(part, axis=0, weights=weights) for part in (x, y)]
+    roots = np.sqrt(weights)[:, None]
+    left, values, right = np.linalg.svd(roots * (x - means[0]), full_matrices=False)
+    gains = np.divide(values, values**2 + alpha, out=np.zeros_like(values), where=values > 1e-9)
+    want = right.T @ (gains[:, None] * (left.T @ (roots * (y - means[1]))))
+    assert_allclose(np.atleast_2d(fit.coef_).T, want, atol=1e-9 * np.abs(want).max())
+    assert_allclose(fit.intercept_, means[1] - means[0] @ want, atol=1e-8 * np.abs(want).max())
+
+
+@pytest.mark.parametrize("classes", [3, 8, 19])
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_matrix])
+def test_the_gradient_of_many_classes_vanishes(random, classes, intercept, form):
+    x = random.normal(1, size=(333, 21)) * (random.random((333, 21)) < 0.15)
+    y, weights = (
+        (x @ random.normal(size=(21, classes)) + random.gumbel(size=(333, classes))).argmax(axis=1),
+        random.random(333),
+    )
+    fit = ours.LogisticRegression(fit_intercept=intercept).fit(form(x), y, weights)
+    errors = weights[:, None] * ((y[:, None] == fit.classes_) - fit.predict_proba(x))
+    assert_allclose(errors.T @ x, fit.coef_, atol=1e-8)
+    assert_allclose(errors.sum(axis=0) if intercept else fit.intercept_, 0, atol=1e-8)

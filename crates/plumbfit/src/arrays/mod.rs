@@ -90,7 +90,9 @@ enum Form {
 impl Prepared {
     /// Sums the products of the columns or, if they are too many for that, keeps a copy of them.
     pub fn new(arrays: &Arrays<'_>, control: Control<'_>) -> Result<Self> {
-        if arrays.is_wide() {
+        // With a column for each row the fit is perfect, which would send the sums through the exact kernel.
+        let [rows, columns] = arrays.x.shape();
+        if arrays.is_wide() || columns > 1_000 && columns + 1 >= rows {
             return Ok(Self(Form::Wide(Box::new(arrays.columns()?))));
         }
         let sums = ArraySums::new(arrays, control)?;

@@ -4,7 +4,7 @@
 //! same for any number of threads, and so is every bit of the result.
 
 use faer::{
-    Accum, ColMut, Mat, MatMut, MatRef, Par,
+    Accum, Mat, MatMut, MatRef, Par,
     dyn_stack::{MemBuffer, MemStack},
     linalg::{
         cholesky::llt::factor,
@@ -79,12 +79,10 @@ pub fn cholesky_in_place(mut matrix: MatMut<'_, f64>, control: Control<'_>) -> R
     Ok(true)
 }
 
-/// (LLᵀ)⁻¹ `values`, where L is the lower triangle of `factor`.
-pub fn solve_factored(factor: MatRef<'_, f64>, mut values: Vec<f64>) -> Vec<f64> {
-    let mut column = ColMut::from_slice_mut(&mut values).as_mat_mut();
-    solve_lower_triangular_in_place(factor, column.as_mut(), Par::Seq);
-    solve_upper_triangular_in_place(factor.transpose(), column, Par::Seq);
-    values
+/// Multiplies `values` by (LLᵀ)⁻¹, where L is the lower triangle of `factor`.
+pub fn solve_factored(factor: MatRef<'_, f64>, mut values: MatMut<'_, f64>) {
+    solve_lower_triangular_in_place(factor, values.as_mut(), Par::Seq);
+    solve_upper_triangular_in_place(factor.transpose(), values, Par::Seq);
 }
 
 /// The inverse of the lower triangle of `factor`.

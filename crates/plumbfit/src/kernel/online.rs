@@ -218,6 +218,44 @@ kernel! {
     }
 }
 
+/// Asks for what the next row's entries will need of `table`, which has `count` numbers for each sparse column.
+#[inline(always)]
+fn prefetch_entries<S: Isa>(simd: S, table: &[f64], count: usize, chunk: &Chunk<'_>, row: usize) {
+    for &column in &chunk.columns[chunk.span((row + 1).min(chunk.len() - 1))] {
+        let first = column as usize * count;
+        (first..first + count).step_by(8).for_each(|at| simd.prefetch(table.as_ptr().wrapping_add(at)));
+    }
+}
+
+kernel! {
+    /// Adds each entry of the row, times its column's stretch of `table`, to `sums`.
+    pub fn gather_entries(simd: S, sums: &mut [f64], table: &[f64], chunk: &Chunk<'_>, row: usize) {
+        let count = sums.len();
+        prefetch_entries(simd, table, count, chunk, row);
+        each!(simd, count, |at| {
+            let mut sum = at.read(sums);
+            for (column, x) in chunk.entries(row) {
+                sum = at.read(&table[column * count..][..count]).mul_add(Lanes::splat(simd, x), sum);
+            }
+            at.write(sums, sum);
+        });
+    }
+}
+
+kernel! {
+    /// Adds each entry of the row, times `steps`, to its column's stretch of `table`.
+    pub fn scatter_entries(simd: S, table: &mut [f64], steps: &[f64], chunk: &Chunk<'_>, row: usize) {
+        prefetch_entries(simd, table, steps.len(), chunk, row);
+        each!(simd, steps.len(), |at| {
+            let step = at.read(steps);
+            for (column, x) in chunk.entries(row) {
+                let sums = &mut table[column * steps.len()..][..steps.len()];
+                at.write(sums, step.mul_add(Lanes::splat(simd, x), at.read(sums)));
+            }
+        });
+    }
+}
+
 kernel! {
     /// Adds the weighted dense values less their `shifts`, and the squares of those.
     pub fn add_moments(simd: S, chunk: &Chunk<'_>, rows: Range<usize>, shifts: &[f64], sums: &mut [f64], squares: &mut [f64]) {

@@ -4,6 +4,7 @@
 //! own units. Centring and scaling change the direction of each step, and never the rows.
 
 mod conjugate;
+mod cross_entropy;
 mod moments;
 pub(crate) mod perceptron;
 pub(crate) mod quasi_newton;

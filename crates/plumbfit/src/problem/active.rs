@@ -123,7 +123,9 @@ impl Active {
     }
 
     /// Solves the equations whose right side is `values`, by slot.
-    pub fn solve(&self, values: &[f64]) -> Vec<f64> {
-        kernel::solve_factored(self.lower.get(..values.len(), ..values.len()), values.to_vec())
+    pub fn solve(&self, values: &[f64]) -> Col<f64> {
+        let mut solution: Col<f64> = values.iter().copied().collect();
+        kernel::solve_factored(self.lower.get(..values.len(), ..values.len()), solution.as_mat_mut());
+        solution
     }
 }

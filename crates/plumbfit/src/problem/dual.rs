@@ -6,14 +6,15 @@
 
 use faer::{Col, Mat, Side, linalg::solvers::Solve};
 
-use super::{Wide, view::View};
+use super::{
+    Wide,
+    row_products::{PANEL, RowProducts, panel},
+    view::View,
+};
 use crate::{
     Control, Error, Result, kernel, limits,
     solve::{Intercept, failed},
 };
-
-/// How many columns are multiplied at a time.
-const PANEL: usize = 512;
 
 pub struct Dual {
     /// The rows that count, and the roots of their weights.
@@ -33,8 +34,7 @@ impl Dual {
     }
 
     pub fn new(view: &View<'_>, control: Control<'_>) -> Result<Self> {
-        let rows: Vec<usize> = (0..view.weights.len()).filter(|&row| view.weights[row] > 0.0).collect();
-        let (count, roots) = (rows.len(), rows.iter().map(|&row| view.weights[row].sqrt()).collect::<Vec<_>>());
+        let count = view.weights.iter().filter(|&&weight| weight > 0.0).count();
         if count > limits::WIDE_ROWS {
             let message = format!(
                 "with this many columns, leave-one-out and Bayes can take at most {} rows. Use ridge with a number of folds.",
@@ -47,18 +47,7 @@ impl Dual {
                 "with this many columns, leave-one-out and Bayes need them in like units. Standardise them.",
             ));
         }
-        let all = row_products(view, control)?;
-        let mut products =
-            Mat::from_fn(count, count, |i, j| roots[i] * roots[j] * all[(rows[i.max(j)], rows[i.min(j)])]);
-        if view.is_centred() {
-            // Centring projects out the direction of the intercept, which then gets the greatest eigenvalue, to be set aside.
-            let unit = Col::from_fn(count, |i| roots[i] / view.weight.sqrt());
-            let image = &products * &unit;
-            let lift = unit.transpose() * &image + 2.0 * view.squares.iter().sum::<f64>().max(f64::MIN_POSITIVE.sqrt());
-            products = Mat::from_fn(count, count, |i, j| {
-                products[(i, j)] - unit[i] * image[j] - image[i] * unit[j] + lift * unit[i] * unit[j]
-            });
-        }
+        let RowProducts { rows, roots, products } = RowProducts::new(view, control)?;
         let eigen = products.self_adjoint_eigen(Side::Lower).map_err(failed)?;
         let (kept, floor) = (count - usize::from(view.is_centred()), 1e-14 * eigen.S()[count - 1]);
         let basis = eigen.U().subcols(0, kept).to_owned();
@@ -174,32 +163,4 @@ impl Dual {
         };
         variances
     }
-}
-
-/// Some columns, centred and scaled.
-fn panel(view: &View<'_>, columns: impl ExactSizeIterator<Item = usize>) -> Mat<f64> {
-    let mut panel = Mat::zeros(view.weights.len(), columns.len());
-    for (at, j) in columns.enumerate() {
-        let target = panel.col_as_slice_mut(at);
-        target.fill(-view.means[j] * view.factors[j]);
-        view.wide.columns[j].add_to(target, view.factors[j]);
-    }
-    panel
-}
-
-/// The lower triangle of the rows' products, over the scaled columns. Sparse ones are not centred.
-fn row_products(view: &View<'_>, control: Control<'_>) -> Result<Mat<f64>> {
-    let (count, columns) = (view.weights.len(), &view.wide.columns);
-    let (sparse, dense): (Vec<usize>, Vec<usize>) =
-        (0..columns.len()).partition(|&j| 8 * columns[j].values.len() < count);
-    let mut products = Mat::zeros(count, count);
-    for some in dense.chunks(PANEL) {
-        let panel = panel(view, some.iter().copied());
-        kernel::add_row_products(products.as_mut(), 1.0, panel.as_ref(), control)?;
-    }
-    for j in sparse {
-        columns[j]
-            .for_each(|row, value| columns[j].add_to(products.col_as_slice_mut(row), value * view.factors[j].powi(2)));
-    }
-    Ok(products)
 }

@@ -4,7 +4,7 @@
 //! what it would approach slowly. It stops when the duality gap, which bounds the distance to the
 //! optimum, is small.
 
-use faer::Mat;
+use faer::{Col, Mat};
 
 use super::active::Active;
 use crate::{Control, Result, kernel};
@@ -309,7 +309,8 @@ fn extrapolate(trail: &[Vec<f64>], control: Control<'_>) -> Result<Option<Vec<f6
     let Some(factor) = kernel::cholesky(Mat::from_fn(moves.len(), moves.len(), product), control.alone())? else {
         return Ok(None);
     };
-    let shares = kernel::solve_factored(factor.as_ref(), vec![1.0; moves.len()]);
+    let mut shares = Col::ones(moves.len());
+    kernel::solve_factored(factor.as_ref(), shares.as_mat_mut());
     let (total, mut limit) = (shares.iter().sum::<f64>(), vec![0.0; trail[0].len()]);
     shares
         .iter()

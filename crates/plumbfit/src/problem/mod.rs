@@ -5,6 +5,7 @@ mod collect;
 mod dual;
 pub(crate) mod lasso;
 pub(crate) mod ridge;
+mod row_products;
 mod summed;
 mod view;
 mod wide;

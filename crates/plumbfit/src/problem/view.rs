@@ -140,13 +140,13 @@ impl<'a> View<'a> {
     }
 
     /// The weighted sum of squares of the response.
-    fn total(&self, response: usize) -> f64 {
+    pub fn total(&self, response: usize) -> f64 {
         let start = self.errors(response, &[]);
         dot(&self.weighted(&start), &start)
     }
 
     /// Whether no column is correlated with the errors beyond what the penalty accounts for and `tolerance` allows.
-    fn is_flat(&self, total: f64, descent: &[f64], tolerance: f64) -> bool {
+    pub fn is_flat(&self, total: f64, descent: &[f64], tolerance: f64) -> bool {
         descent.iter().zip(&self.squares).all(|(slope, square)| slope * slope <= tolerance * tolerance * square * total)
     }
 

@@ -6,16 +6,17 @@ use super::{
     Fit, Problem, Rule, Visit,
     dual::Dual,
     lasso::{Descent, Ending},
+    row_products::RowProducts,
     view::View,
 };
 use crate::{
     Control, Result,
     double::Double,
-    kernel,
+    kernel, limits,
     solve::{Intercept, Linear},
 };
 
-/// Up to this many rows, ridge goes through their products with each other; beyond, by conjugate gradients.
+/// Up to this many rows, their products with each other may outnumber the columns' entries.
 const DUAL_ROWS: usize = 2_500;
 
 #[derive(Debug, Clone, Default)]
@@ -96,7 +97,7 @@ pub struct Wide {
     pub(super) fold_of_row: Vec<u32>,
     folds: usize,
     /// The rows from this one on are for validation only, and are the one fold.
-    training_rows: usize,
+    pub(super) training_rows: usize,
     rows: u64,
     pub log_weights: f64,
     pub intercept: Intercept,
@@ -175,10 +176,16 @@ impl Wide {
         self.dual.get().map_or_else(|| Dual::new(view, control).map(|dual| self.dual.get_or_init(|| dual)), Ok)
     }
 
+    pub(super) fn entries(&self) -> usize {
+        self.columns.iter().map(|column| column.values.len()).sum()
+    }
+
+    /// Whether ridge goes through the rows' products with each other, and not by conjugate gradients.
     fn prefers_dual(&self) -> bool {
+        let (rows, entries) = (self.training_rows, self.entries());
         // A few passes over sparse columns cost less than the eigenvalues of a few hundred rows.
-        let entries: usize = self.columns.iter().map(|column| column.values.len()).sum();
-        self.training_rows <= DUAL_ROWS && self.training_rows.pow(3) <= 2_000 * entries.max(50_000)
+        rows <= DUAL_ROWS && rows.pow(3) <= 2_000 * entries.max(50_000)
+            || rows <= limits::WIDE_ROWS && rows * rows <= entries
     }
 
     /// As [`Summed::leave_one_out`](super::Summed::leave_one_out).
@@ -252,6 +259,20 @@ impl Problem for Wide {
         visit: Visit<'_>,
     ) -> Result<()> {
         let view = View::new(self, without, control);
+        // One penalty needs no eigenvalues.
+        if let [lambda] = *lambdas
+            && rule.is_smooth(lambdas)
+            && self.prefers_dual()
+            && self.dual.get().is_none()
+            && Dual::can_resolve(&view)
+            && let Some(all) =
+                RowProducts::new(&view, control)?.solve(&view, rule.penalty(lambda, view.weight).l2, control)?
+        {
+            for (response, slopes) in all.iter().enumerate() {
+                visit(response, 0, Fit { linear: view.linear(response, slopes), ending: Ending::direct(true) });
+            }
+            return Ok(());
+        }
         let has_dual = (without.is_none() || self.is_apart())
             && (self.prefers_dual() || self.dual.get().is_some())
             && Dual::can_resolve(&view);

@@ -23,10 +23,9 @@ pub fn solve(products: &Products, control: Control<'_>) -> Result<Option<Solutio
     {
         return Ok(None);
     }
-    let responses = products
-        .responses()
-        .map(|column| control.carry_on().map(|()| regress(products, &kept, &root, column)))
-        .collect::<Result<_>>()?;
+    let responses = control.each(products.responses().collect(), 30 * kept.len().pow(2), |column| {
+        Ok(regress(products, &kept, &root, column))
+    })?;
     let dependent = constant
         .into_iter()
         .map(|column| Regression { column, slopes: Doubles::default(), left_over: Double::ZERO, is_exact: true })
