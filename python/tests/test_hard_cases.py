@@ -135,3 +135,19 @@ def test_the_gradient_of_many_classes_vanishes(random, classes, intercept, form)
     errors = weights[:, None] * ((y[:, None] == fit.classes_) - fit.predict_proba(x))
     assert_allclose(errors.T @ x, fit.coef_, atol=1e-8)
     assert_allclose(errors.sum(axis=0) if intercept else fit.intercept_, 0, atol=1e-8)
+
+
+@pytest.mark.parametrize("alphas", [[1e-7], [0.1, 1e3], [1e9], np.geomspace(1, 1e4, 9)])
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("twins", [0, 3])
+def test_wide_rows_are_left_out_as_by_refits(random, alphas, intercept, twins):
+    x, y, weights = random.normal(3, size=(12, 1050)), random.normal(size=(12, 2)), random.uniform(0.1, 3, 12)
+    x[:twins] = x[0]
+
+    def score(alpha):
+        fits = (ours.Ridge(alpha, fit_intercept=intercept).fit(x, y, weights * out) for out in 1 - np.eye(len(x)))
+        errors = [fit.predict(x)[row] - y[row] for row, fit in enumerate(fits)]
+        return -np.mean(weights[:, None] * np.square(errors))
+
+    fit = ours.RidgeCV(alphas, fit_intercept=intercept).fit(x, y, weights)
+    assert fit.best_score_ == pytest.approx(max(map(score, alphas)), rel=1e-9)

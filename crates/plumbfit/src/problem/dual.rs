@@ -50,7 +50,14 @@ impl Dual {
         let RowProducts { rows, roots, products } = RowProducts::new(view, control)?;
         let eigen = products.self_adjoint_eigen(Side::Lower).map_err(failed)?;
         let (kept, floor) = (count - usize::from(view.is_centred()), 1e-14 * eigen.S()[count - 1]);
-        let basis = eigen.U().subcols(0, kept).to_owned();
+        let mut basis = eigen.U().subcols(0, kept).to_owned();
+        // A row that is no part of any dependence has only rounding along them, which a tiny penalty would magnify.
+        let zeros = (0..kept).take_while(|&i| eigen.S()[i] <= floor).count();
+        for mut row in basis.subcols_mut(0, zeros).row_iter_mut() {
+            if row.as_ref().norm_l2() < 1e-10 {
+                row.fill(0.0);
+            }
+        }
         let targets: Vec<Vec<f64>> =
             (0..view.wide.responses.len()).map(|response| view.errors(response, &[])).collect();
         Ok(Self {

@@ -1,4 +1,4 @@
-//! The products of a wide problem's rows with each other, AAᵀ, and ridge for one penalty: β = Aᵀ(AAᵀ + λ)⁻¹y.
+//! The products of a wide problem's rows with each other, AAᵀ, and ridge for a few penalties: β = Aᵀ(AAᵀ + λ)⁻¹y.
 
 use std::ops::Range;
 
@@ -35,7 +35,7 @@ impl RowProducts {
             // Centring projects out the direction of the intercept, which then gets the greatest eigenvalue, to be set aside.
             let unit = Col::from_fn(count, |i| roots[i] / view.weight.sqrt());
             let image = &products * &unit + products.transpose() * &unit - products.diagonal() * &unit;
-            let lift = unit.transpose() * &image + 2.0 * view.squares.iter().sum::<f64>().max(f64::MIN_POSITIVE.sqrt());
+            let lift = unit.transpose() * &image + intercept_eigenvalue(view);
             for j in 0..count {
                 (j..count).for_each(|i| {
                     products[(i, j)] += lift * unit[i] * unit[j] - unit[i] * image[j] - image[i] * unit[j]
@@ -47,9 +47,8 @@ impl RowProducts {
 
     /// Each response's scaled slopes, refined against the columns themselves; unless the rows are too nearly dependent.
     pub fn solve(self, view: &View<'_>, penalty: f64, control: Control<'_>) -> Result<Option<Vec<Vec<f64>>>> {
-        let Self { rows, roots, mut products } = self;
-        (0..rows.len()).for_each(|i| products[(i, i)] += penalty);
-        let Some(factor) = kernel::cholesky(products, control)? else { return Ok(None) };
+        let Self { rows, roots, products } = self;
+        let Some(factor) = factor(products, penalty, control)? else { return Ok(None) };
         let (responses, row_square) = (view.wide.responses.len(), view.squares.iter().sum::<f64>() / rows.len() as f64);
         let solve_group = |group: Range<usize>| {
             let (height, count) = (view.weights.len(), group.len());
@@ -87,6 +86,40 @@ impl RowProducts {
         })?;
         Ok(groups.into_iter().collect::<Option<Vec<_>>>().map(|groups| groups.into_iter().flatten().collect()))
     }
+
+    /// As [`Dual::leave_one_out`](super::dual::Dual::leave_one_out), with a factor for each penalty; unless one is ill-conditioned.
+    pub fn leave_one_out(&self, view: &View<'_>, penalties: &[f64], control: Control<'_>) -> Result<Option<Vec<f64>>> {
+        let (count, responses, greatest) = (self.rows.len(), view.wide.responses.len(), intercept_eigenvalue(view));
+        let (targets, mut sums) = (errors(view, 0..responses, None), vec![0.0; responses * penalties.len()]);
+        for (index, &penalty) in penalties.iter().enumerate() {
+            let Some(factor) = factor(self.products.clone(), penalty, control)? else { return Ok(None) };
+            let inverse = kernel::invert_lower(&factor, control)?;
+            let of_intercept = f64::from(view.is_centred()) / (view.weight * (greatest + penalty));
+            let diagonal: Vec<f64> = (0..count)
+                .map(|i| inverse.get(i.., i).squared_norm_l2() - self.roots[i].powi(2) * of_intercept)
+                .collect();
+            if !diagonal.iter().all(|entry| (1e-3..1e8).contains(&(entry * (greatest + penalty)))) {
+                return Ok(None);
+            }
+            let mut residuals = Mat::from_fn(count, responses, |i, k| self.roots[i] * targets[(self.rows[i], k)]);
+            kernel::solve_factored(factor.as_ref(), residuals.as_mut());
+            for (k, residuals) in residuals.col_iter().enumerate() {
+                sums[k * penalties.len() + index] =
+                    residuals.iter().zip(&diagonal).map(|(error, entry)| (error / entry).powi(2)).sum();
+            }
+        }
+        Ok(Some(sums))
+    }
+}
+
+/// It is above all the others.
+fn intercept_eigenvalue(view: &View<'_>) -> f64 {
+    2.0 * view.squares.iter().sum::<f64>().max(f64::MIN_POSITIVE.sqrt())
+}
+
+fn factor(mut products: Mat<f64>, penalty: f64, control: Control<'_>) -> Result<Option<Mat<f64>>> {
+    (0..products.nrows()).for_each(|i| products[(i, i)] += penalty);
+    kernel::cholesky(products, control)
 }
 
 /// The runs of columns that are multiplied with `count` vectors at once, if that is faster than one by one.

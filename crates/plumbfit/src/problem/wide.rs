@@ -188,9 +188,20 @@ impl Wide {
             || rows <= limits::WIDE_ROWS && rows * rows <= entries
     }
 
+    /// Whether a factor of those products for each of `lambdas` costs less than their eigenvalues.
+    fn prefers_factors(&self, view: &View<'_>, lambdas: &[f64]) -> bool {
+        lambdas.len() <= 8 && self.prefers_dual() && self.dual.get().is_none() && Dual::can_resolve(view)
+    }
+
     /// As [`Summed::leave_one_out`](super::Summed::leave_one_out).
     pub fn leave_one_out(&self, lambdas: &[f64], control: Control<'_>) -> Result<Vec<f64>> {
-        Ok(self.dual(control)?.leave_one_out(lambdas))
+        let view = View::new(self, None, control);
+        if self.prefers_factors(&view, lambdas)
+            && let Some(sums) = RowProducts::new(&view, control)?.leave_one_out(&view, lambdas, control)?
+        {
+            return Ok(sums);
+        }
+        Ok(self.dual_of(&view, control)?.leave_one_out(lambdas))
     }
 }
 
@@ -259,12 +270,9 @@ impl Problem for Wide {
         visit: Visit<'_>,
     ) -> Result<()> {
         let view = View::new(self, without, control);
-        // One penalty needs no eigenvalues.
         if let [lambda] = *lambdas
             && rule.is_smooth(lambdas)
-            && self.prefers_dual()
-            && self.dual.get().is_none()
-            && Dual::can_resolve(&view)
+            && self.prefers_factors(&view, lambdas)
             && let Some(all) =
                 RowProducts::new(&view, control)?.solve(&view, rule.penalty(lambda, view.weight).l2, control)?
         {
