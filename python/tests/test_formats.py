@@ -3,6 +3,7 @@
 import datetime
 
 import openpyxl
+import pandas as pd
 import plumbfit
 import polars as pl
 import pyarrow as pa
@@ -97,6 +98,17 @@ def test_a_workbook_names_its_sheets_and_its_bad_cells(tmp_path):
     for sheet, words in [("bad", "line 5: column `x`"), (4, "stray cells"), ("Other", "`Good`, `Bad`")]:
         with pytest.raises(ValueError, match=words):
             plumbfit.fit("y ~ x", path, sheet=sheet)
+
+
+@pytest.mark.parametrize("name", ["rows.jsonl", "book.xlsx"])
+def test_typed_numbers_keep_their_spelling_as_levels_and_when_copied(name, tmp_path):
+    codes = ["a", 101.205, "b", "101.2050", -1.234, "c", "d", "e"]
+    table = pd.DataFrame({"y": range(16), "code": codes * 2})
+    path = tmp_path / name
+    table.to_excel(path, index=False) if name == "book.xlsx" else table.to_json(path, orient="records", lines=True)
+    fit = plumbfit.fit("y ~ 0 + code", path)
+    assert sorted(fit.coefficients.name) == sorted(f"code[{code}]" for code in codes)
+    assert list(fit.predict(path, keep=["code"]).code[:8]) == list(map(str, codes))
 
 
 def test_many_small_files_give_the_folds_of_one_and_name_a_bad_cell(tmp_path):

@@ -51,6 +51,7 @@ pub fn open(disk: &Disk, name: &str, options: &ReadOptions) -> Result<TextTable>
             name,
             &ReadOptions { delimiter: Some(','), ..options.clone() },
         )?;
+        table.is_typed = true;
         if index + 1 < candidates.len() {
             let message = format!(
                 "Read the sheet `{sheet}` of {name}, and not {}; choose another with --sheet.",

@@ -63,12 +63,19 @@ pub fn write_quoted(text: &mut Vec<u8>, cell: &[u8]) {
 /// that its point is never taken for a thousands mark.
 pub fn write_typed(text: &mut Vec<u8>, value: &str) {
     text.extend(value.as_bytes());
+    text.extend(looks_grouped(value.as_bytes()).then_some(b'0'));
+}
+
+/// `cell` without the decimal that [`write_typed`] may have added.
+pub fn untyped(cell: &[u8]) -> &[u8] {
+    cell.strip_suffix(b"0").filter(|value| looks_grouped(value)).unwrap_or(cell)
+}
+
+fn looks_grouped(value: &[u8]) -> bool {
     // The place of the point is tested first, as it is the one thing that a column's values tend to share.
-    if matches!(value.as_bytes(), [.., b'.', _, _, _])
-        && matches!(value.trim_start_matches('-').as_bytes(), [b'1'..=b'9', middle @ .., _, _, b'0'..=b'9', _] if middle.len() < 3 && !value.contains(['e', 'E']))
-    {
-        text.push(b'0');
-    }
+    matches!(value, [.., b'.', _, _, _])
+        && matches!(value.strip_prefix(b"-").unwrap_or(value), [b'1'..=b'9', middle @ .., _, _, b'0'..=b'9', _] if middle.len() < 3)
+        && !value.iter().any(|byte| byte.eq_ignore_ascii_case(&b'e'))
 }
 
 fn write_aligned(text: &mut Vec<u8>, line: &[u8]) {

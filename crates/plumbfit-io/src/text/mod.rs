@@ -23,6 +23,7 @@ use judge::{
     header::Header,
     sample::Sample,
 };
+use layout::Layout;
 pub use layout::{write_quoted, write_typed};
 use plumbfit::{
     Error, Note, Result,
@@ -52,6 +53,8 @@ pub struct TextTable {
     /// Unless it has one row, or its first rows show that "total" is a level.
     may_end_in_total: bool,
     expected_rows: Option<u64>,
+    /// Whether its bare cells come from [`write_typed`].
+    pub is_typed: bool,
     pub notes: Vec<Note>,
     pub caveat: Option<String>,
 }
@@ -85,6 +88,7 @@ impl TextTable {
             schema: header.names.iter().zip(&evidence).zip(&spellings).map(column).collect(),
             known: evidence.iter().map(Evidence::has_cells).collect(),
             expected_rows: size.map(|size| (size as f64 / row_bytes) as u64),
+            is_typed: matches!(dialect.layout, Layout::JsonLines(_)),
             notes: header.note(name).into_iter().collect(),
             caveat: (!header.is_present).then(|| "read without a header; see --header".into()),
             input,
@@ -215,6 +219,7 @@ impl TextTable {
             width: self.header.width,
             spellings: self.spellings,
             may_end_in_total: self.may_end_in_total,
+            is_typed: self.is_typed,
         });
         Ok(Box::new(chunks.map(move |chunk| {
             Ok(Box::new(part::TextPart::new(plan.clone(), chunk?, std::mem::take(&mut self.notes))) as Box<dyn Part>)

@@ -1,6 +1,6 @@
 //! Parses a chunk's rows into batches: only the requested columns, a cache-sized window at a time.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use arrow_array::builder::StringBuilder;
 use plumbfit::{
@@ -11,7 +11,7 @@ use plumbfit::{
 
 use super::chunks::{Chunk, Rows};
 use super::dialect::Dialect;
-use super::layout::{BadLine, Layout};
+use super::layout::{BadLine, Layout, untyped};
 use super::scan::decimal;
 use super::scan::index::{self, Cells, Index};
 use super::values::spelling::Spelling;
@@ -30,6 +30,14 @@ pub struct Plan<'a> {
     pub width: usize,
     pub spellings: Vec<Spelling>,
     pub may_end_in_total: bool,
+    pub is_typed: bool,
+}
+
+impl Plan<'_> {
+    /// A cell as its file has it.
+    fn text_of<'c>(&self, cell: &'c [u8]) -> Cow<'c, [u8]> {
+        index::content(if self.is_typed { untyped(cell) } else { cell })
+    }
 }
 
 pub struct TextPart<'a> {
@@ -214,23 +222,24 @@ impl<'a> TextPart<'a> {
         for &(slot, column) in &plan.positions.labels {
             let has_decimal_comma =
                 plan.request.labels[slot].kind.is_numeric() && plan.spellings[column].bare_point() == Some(b',');
-            push_labels(&cells, column, has_decimal_comma, &mut batch.labels[slot]);
+            push_labels(plan, &cells, column, has_decimal_comma, &mut batch.labels[slot]);
         }
         for (builder, &(_, column)) in copies.iter_mut().zip(&plan.positions.copies) {
-            (0..self.window.len()).for_each(|row| builder.append_value(decode(&cells.get(row, column))));
+            (0..self.window.len()).for_each(|row| builder.append_value(decode(&plan.text_of(cells.raw(row, column)))));
         }
         Ok(())
     }
 }
 
-fn push_labels(cells: &Cells<'_>, column: usize, has_decimal_comma: bool, labels: &mut Labels) {
+fn push_labels(plan: &Plan<'_>, cells: &Cells<'_>, column: usize, has_decimal_comma: bool, labels: &mut Labels) {
+    let is_verbatim = !has_decimal_comma && !plan.is_typed;
     for span in cells.spans(column) {
         let is_bare =
-            !span.is_empty() && cells.text[span.start] > b'"' && cells.text[span.end - 1] > b' ' && !has_decimal_comma;
+            !span.is_empty() && cells.text[span.start] > b'"' && cells.text[span.end - 1] > b' ' && is_verbatim;
         let code = if is_bare {
             labels.code(&cells.text[span.start..], span.len())
         } else {
-            let mut cell = index::content(&cells.text[span]);
+            let mut cell = plan.text_of(&cells.text[span]);
             if has_decimal_comma {
                 cell.to_mut().iter_mut().filter(|byte| **byte == b',').for_each(|comma| *comma = b'.');
             }

@@ -46,6 +46,16 @@ pub(crate) enum Terms {
     },
 }
 
+impl Terms {
+    /// Whether it has only `1` and `0`, so that a product with it would silently have no terms.
+    fn is_number(&self) -> bool {
+        match self {
+            Self::Sum(parts) => parts.iter().all(|(_, part)| part.is_number()),
+            other => matches!(other, Self::Intercept(_)),
+        }
+    }
+}
+
 /// One ingredient of a term.
 #[derive(Debug, Clone)]
 pub(crate) enum Variable {

@@ -65,7 +65,7 @@ impl<'a> Parser<'a> {
             if parts.is_empty() && !self.sees(sign) {
                 return Ok(terms);
             }
-            if matches!(terms, Terms::Intercept(_)) {
+            if terms.is_number() {
                 return Err(self.stray_number(start));
             }
             parts.push(terms);
@@ -82,7 +82,7 @@ impl<'a> Parser<'a> {
             return Ok(base);
         }
         let exponent = self.number("an exponent")?;
-        if matches!(base, Terms::Intercept(_)) {
+        if base.is_number() {
             return Err(self.stray_number(start));
         }
         Ok(Terms::Power { base: Box::new(base), exponent, span: self.since(start) })

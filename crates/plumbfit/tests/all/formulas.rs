@@ -49,6 +49,8 @@ fn a_mistake_is_underlined_where_it_stands() {
         ("y ~ a/b", "/", "I(a/b)"),
         ("y ~ größe cm", "cm", "backticks"),
         ("y ~ 2*a", "2", "I(2 * x)"),
+        ("y ~ (1):a", "(1)", "a number is not a term"),
+        ("y ~ b + (0 + 1)^2", "(0 + 1)^2", "a number is not a term"),
         ("y ~ poly(a, 2.5)", "2.5", "whole number"),
         ("y ~ log(poly(a, 2))", "poly", "term of its own"),
         ("y ~ ns(a, 5000)", "ns(a, 5000)", "from 1 to 2000"),
