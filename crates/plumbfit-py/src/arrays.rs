@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1};
-use plumbfit::arrays::{ArraySums, Arrays, Coefficients, Ending, Rule};
+use plumbfit::arrays::{ArraySums, Arrays, Coefficients, Ending, Purpose, Rule};
 use pyo3::prelude::*;
 
 use crate::{
@@ -104,6 +104,25 @@ impl Prepared {
         let arrays = given.view()?;
         work::run(py, given.threads, |control| plumbfit::arrays::Prepared::new(&arrays, control))
             .map(|prepared| Self(prepared, given.threads))
+    }
+
+    #[staticmethod]
+    fn by_rows(py: Python<'_>, given: GivenArrays<'_>) -> PyResult<Option<Self>> {
+        let arrays = given.view()?;
+        let prepared = work::run(py, given.threads, |_| plumbfit::arrays::Prepared::by_rows(&arrays))?;
+        Ok(prepared.map(|prepared| Self(prepared, given.threads)))
+    }
+
+    fn keeps_digits(
+        &self,
+        py: Python<'_>,
+        penalties: Vec<f64>,
+        l1_ratio: Option<f64>,
+        positive: bool,
+        is_search: bool,
+    ) -> PyResult<bool> {
+        let purpose = if is_search { Purpose::Search } else { Purpose::Solution };
+        work::run(py, self.1, |control| self.0.keeps_digits(rule(l1_ratio, positive), &penalties, purpose, control))
     }
 
     fn solve<'py>(

@@ -14,6 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .. import _native
 from .._columns import floats
 from .._forms import Arrays, Solved
 
@@ -51,6 +52,15 @@ def penalties(name: str, values: Any, least: float = 0.0) -> list[float]:
     return listed
 
 
+class Planned(NamedTuple):
+    """The penalties that will be tried, which decide whether the rows' products keep enough digits."""
+
+    alphas: list[float]
+    l1_ratio: float | None = None
+    positive: bool = False
+    is_search: bool = False
+
+
 class Problem(NamedTuple):
     """The checked data of one call to `fit`."""
 
@@ -64,6 +74,12 @@ class Problem(NamedTuple):
         return Arrays(
             matrix(self.x), floats(self.y.reshape(len(self.y), -1)), self.weights, folds, self.intercept, self.threads
         )
+
+    def prepared(
+        self, planned: Planned, folds: Floats | None = None, at_hand: _native.Prepared | None = None
+    ) -> _native.Prepared:
+        quick = at_hand or _native.Prepared.by_rows(self.arrays(folds))
+        return quick if quick and quick.keeps_digits(*planned) else _native.Prepared(self.arrays(folds))
 
     def rows(self, chosen: NDArray[np.intp]) -> "Problem":
         return self._replace(

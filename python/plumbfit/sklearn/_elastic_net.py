@@ -8,7 +8,7 @@ import scipy.sparse
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _native
-from ._base import Floats, LinearModel, Problem, number, penalties
+from ._base import Floats, LinearModel, Planned, Problem, number, penalties
 from ._folds import Validator
 
 
@@ -17,7 +17,8 @@ class _Descent(LinearModel):
     l1_ratio: Any
     n_iter_: int | list[int]
 
-    def _solve(self, problem: Problem, prepared: _native.Prepared, alpha: float, l1_ratio: float) -> None:
+    def _solve(self, problem: Problem, alpha: float, l1_ratio: float, at_hand: _native.Prepared | None = None) -> None:
+        prepared = problem.prepared(Planned([alpha], l1_ratio, bool(self.positive)), at_hand=at_hand)
         solved = prepared.solve(alpha, l1_ratio, bool(self.positive))
         self._keep(solved, problem)
         sweeps, gaps = (
@@ -61,7 +62,7 @@ class ElasticNet(_Descent):
         """Fits X, which may be sparse, to each column of y. The input is always checked."""
         alpha, l1_ratio = number("alpha", self.alpha), number("l1_ratio", self.l1_ratio, most=1.0)
         with self._checked(X, y, sample_weight) as problem:
-            self._solve(problem, _native.Prepared(problem.arrays()), alpha, l1_ratio)
+            self._solve(problem, alpha, l1_ratio)
         return self
 
     @property
@@ -151,7 +152,9 @@ class _Validated(_Descent):
         """Validates every alpha and fits the best. `groups` is for a splitter that takes them."""
         ratios = [number("l1_ratio", ratio, most=1.0) for ratio in np.ravel(self.l1_ratio).tolist()]
         with self._checked(X, y, sample_weight) as problem:
-            validator = Validator(problem, self.cv, groups)
+            given = [] if isinstance(self.alphas, numbers.Integral) else penalties("alphas", self.alphas)
+            planned = Planned(given, min(ratios), bool(self.positive), is_search=True)
+            validator = Validator(problem, planned, self.cv, groups)
             grids = np.array([self._grid(validator.whole, ratio) for ratio in ratios])
             errors = [
                 validator.errors(grid.tolist(), ratio, bool(self.positive))
@@ -160,7 +163,7 @@ class _Validated(_Descent):
             paths = np.array([squares[:, 0].T / weights for weights, _, squares in errors])
             ratio, step = np.unravel_index(paths.mean(axis=2).argmin(), grids.shape)
             self.alpha_, self.l1_ratio_ = float(grids[ratio, step]), ratios[ratio]
-            self._solve(problem, validator.whole, self.alpha_, self.l1_ratio_)
+            self._solve(problem, self.alpha_, self.l1_ratio_, validator.whole)
         self.alphas_ = grids if len(ratios) > 1 and isinstance(self.alphas, numbers.Integral) else grids[0]
         self.mse_path_ = np.squeeze(paths)
         return self

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.model_selection import check_cv
 
 from .. import _native
-from ._base import Floats, Problem
+from ._base import Floats, Planned, Problem
 
 
 class Errors(NamedTuple):
@@ -35,7 +35,7 @@ class Validator:
     # Each fold has its own sums, so beyond this many they would take too much memory at once.
     _MOST_FOLDS = 100
 
-    def __init__(self, problem: Problem, cv: Any, groups: Any) -> None:
+    def __init__(self, problem: Problem, planned: Planned, cv: Any, groups: Any) -> None:
         rows, splitter, splits = len(problem.y), check_cv(cv), []
         count = splitter.get_n_splits() if cv is None or isinstance(cv, numbers.Integral) else None
         if count is not None and count <= min(rows, self._MOST_FOLDS):
@@ -50,12 +50,12 @@ class Validator:
             folds = _as_folds(splits, rows) if len(splits) <= self._MOST_FOLDS else None
         if folds is not None and problem.weights is not None and len(np.unique(folds[problem.weights > 0])) == 1:
             raise ValueError("sample_weight is zero in all folds but one")
-        self.whole = _native.Prepared(problem.arrays(folds))
-        self._problem, self._splits = problem, splits if folds is None else None
+        self.whole = problem.prepared(planned, folds)
+        self._problem, self._planned, self._splits = problem, planned, splits if folds is None else None
 
     def _apart(self, training: Any, test: Any) -> _native.Prepared:
         folds = np.repeat([0.0, 1.0], [len(test), len(training)])
-        return _native.Prepared(self._problem.rows(np.concatenate([test, training])).arrays(folds))
+        return self._problem.rows(np.concatenate([test, training])).prepared(self._planned, folds)
 
     def errors(self, penalties: list[float], l1_ratio: float | None, positive: bool) -> Errors:
         if self._splits is None:

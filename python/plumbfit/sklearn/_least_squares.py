@@ -1,5 +1,7 @@
 """`LinearRegression`."""
 
+from copy import deepcopy
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -7,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import _native
 from .._fit import Fit
-from .._forms import Columns, Numbers
+from .._forms import Arrays, Columns, Numbers
 from .._messages import python_terms
 from .._options import Options, PredictOptions
 from ._base import Floats, LinearModel, Problem, matrix, numbered_names
@@ -38,13 +40,37 @@ class LinearRegression(LinearModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "LinearRegression":
         """Fits X, which may be sparse, to each column of y."""
         with self._checked(X, y, sample_weight) as problem:
-            if _native.is_wide(arrays := problem.arrays()):
-                self._keep(_native.Prepared(arrays).solve(0.0, None, bool(self.positive)), problem, squeeze=False)
-                self._sums: _native.Sums | None = None
-                self.__dict__.pop("rank_", None)
+            arrays, positive = problem.arrays(), bool(self.positive)
+            if _native.is_wide(arrays):
+                self._solve_without_sums(_native.Prepared(arrays), problem, None)
+            elif (prepared := _native.Prepared.by_rows(arrays)) and prepared.keeps_digits([0.0], None, positive, False):
+                self._solve_without_sums(prepared, problem, deepcopy(arrays))
             else:
                 self._add(problem, None)
         return self
+
+    def _solve_without_sums(self, prepared: _native.Prepared, problem: Problem, unsummed: Arrays | None) -> None:
+        """The `unsummed` rows take less room than their sums, which cost far more than the fit and are seldom used."""
+        self._keep(prepared.solve(0.0, None, bool(self.positive)), problem, squeeze=False)
+        self._sums: _native.Sums | None = None
+        self._unsummed = unsummed
+        self.__dict__.pop("rank_", None)
+
+    def _sum_up(self) -> None:
+        if (arrays := getattr(self, "_unsummed", None)) is not None:
+            self._sums, _, self.rank_ = _native.Sums.fit(arrays, None, False)
+            self._unsummed = None
+
+    def __getstate__(self) -> Any:
+        """A pickle holds sums, and never rows."""
+        self._sum_up()
+        return super().__getstate__()
+
+    @cached_property
+    def rank_(self) -> int:
+        """The rank of the centred X."""
+        self._kept_sums()
+        return int(self.__dict__["rank_"])
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> "LinearRegression":
         """Adds rows. The result is that of `fit` on all the rows so far, to rounding."""
@@ -55,10 +81,12 @@ class LinearRegression(LinearModel):
 
     def _add(self, problem: Problem, earlier: _native.Sums | None) -> None:
         self._sums, solved, self.rank_ = _native.Sums.fit(problem.arrays(), earlier, bool(self.positive))
+        self._unsummed = None
         self._keep(solved, problem, squeeze=False)
 
     def _kept_sums(self) -> _native.Sums:
         check_is_fitted(self, "coef_")
+        self._sum_up()
         if self._sums is None:
             raise _Unavailable(
                 "`fit` kept no sums of so many columns; fit with `partial_fit` from the start to have them"

@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import _native
 from .._forms import Solved
-from ._base import Floats, LinearModel, Problem, penalties
+from ._base import Floats, LinearModel, Planned, Problem, penalties
 from ._folds import Validator
 
 
@@ -52,7 +52,8 @@ class Ridge(LinearModel):
         """Fits X, which may be sparse, to each column of y."""
         alphas = penalties("alpha", self.alpha)
         with self._checked(X, y, sample_weight) as problem:
-            solved = _solve_each(_native.Prepared(problem.arrays()), alphas, _outputs(problem), bool(self.positive))
+            prepared = problem.prepared(Planned(alphas, positive=bool(self.positive)))
+            solved = _solve_each(prepared, alphas, _outputs(problem), bool(self.positive))
         self._keep(solved, problem)
         self.n_iter_ = np.array([sweeps for _, sweeps, _ in solved[2]])
         self.solver_ = "plumbfit"
@@ -105,6 +106,7 @@ class RidgeCV(LinearModel):
             scores = scores if self.alpha_per_target else scores.mean(axis=0, keepdims=True)
             best = np.nan_to_num(scores, nan=-np.inf).argmax(axis=1)
             chosen = [alphas[index] for index in best]
+            prepared = problem.prepared(Planned(chosen), at_hand=prepared)
             self._keep(_solve_each(prepared, chosen, _outputs(problem), False), problem)
         best_scores = scores[np.arange(len(best)), best]
         self.alpha_, self.best_score_ = (
@@ -121,14 +123,14 @@ class RidgeCV(LinearModel):
 
     def _left_out(self, problem: Problem, alphas: list[float]) -> tuple[_native.Prepared, Floats]:
         """The scores by output and alpha."""
-        prepared = _native.Prepared(arrays := problem.arrays())
-        squares = np.reshape(prepared.leave_one_out(arrays, alphas), (-1, len(alphas)))
+        prepared = problem.prepared(Planned(alphas, is_search=True))
+        squares = np.reshape(prepared.leave_one_out(problem.arrays(), alphas), (-1, len(alphas)))
         weight, variations = prepared.variations()
         return prepared, self._scores(
             squares, len(problem.y) if self.scoring is None else weight, np.array(variations)[:, None]
         )
 
     def _in_folds(self, problem: Problem, alphas: list[float], groups: Any) -> tuple[_native.Prepared, Floats]:
-        validator = Validator(problem, self.cv, groups)
+        validator = Validator(problem, Planned(alphas, is_search=True), self.cv, groups)
         weights, variations, squares = validator.errors(alphas, None, False)
         return validator.whole, self._scores(squares, weights[:, None, None], variations[:, :, None]).mean(axis=0)

@@ -27,7 +27,7 @@ use crate::{
 };
 pub use crate::{
     online::{Function, Schedule},
-    problem::{Rule, lasso::Ending},
+    problem::{Purpose, Rule, lasso::Ending},
 };
 
 /// The data of a fit.
@@ -90,13 +90,28 @@ enum Form {
 impl Prepared {
     /// Sums the products of the columns or, if they are too many for that, keeps a copy of them.
     pub fn new(arrays: &Arrays<'_>, control: Control<'_>) -> Result<Self> {
-        // With a column for each row the fit is perfect, which would send the sums through the exact kernel.
-        let [rows, columns] = arrays.x.shape();
-        if arrays.is_wide() || columns > 1_000 && columns + 1 >= rows {
+        if arrays.is_wide() || arrays.is_short() && arrays.x.shape()[1] > read::ALWAYS_SUMMED {
             return Ok(Self(Form::Wide(Box::new(arrays.columns()?))));
         }
         let sums = ArraySums::new(arrays, control)?;
         Ok(Self(Form::Summed(Box::new((sums.problem()?, sums)))))
+    }
+
+    /// A faster way than [`Self::new`] where there are no more rows than columns, for the penalties whose
+    /// [digits it keeps](Self::keeps_digits).
+    pub fn by_rows(arrays: &Arrays<'_>) -> Result<Option<Self>> {
+        let is_optional = arrays.is_short() && arrays.x.shape()[1] <= read::ALWAYS_SUMMED;
+        is_optional.then(|| Ok(Self(Form::Wide(Box::new(arrays.columns()?))))).transpose()
+    }
+
+    /// Whether it serves `lambdas` as well as [`Self::new`] would.
+    pub fn keeps_digits(&self, rule: Rule, lambdas: &[f64], purpose: Purpose, control: Control<'_>) -> Result<bool> {
+        match &self.0 {
+            Form::Wide(wide) if wide.size() <= read::ALWAYS_SUMMED => {
+                wide.keeps_digits(rule, lambdas, purpose, control)
+            }
+            _ => Ok(true),
+        }
     }
 
     fn problem(&self) -> &dyn Problem {

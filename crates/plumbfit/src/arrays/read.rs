@@ -9,21 +9,29 @@ use crate::{
     kernel::{self, Columns},
     limits,
     pass::Pass,
-    problem::{Collected, Column, Wide},
+    problem::{Collected, Column, Wide, is_short},
     solve::{Intercept, check_magnitude, check_weights},
     source::{Matrix, Missing, Source, Sparse, Table},
     summary::{Summary, Sums, check_size, solve_accurately, total_of},
 };
+
+/// Up to this many columns, their products are affordable whatever the number of rows.
+pub const ALWAYS_SUMMED: usize = 1_000;
 
 impl<'a> Arrays<'a> {
     /// Whether the columns are too many to sum their products, or so many that it would not pay.
     pub fn is_wide(&self) -> bool {
         let [rows, columns] = self.x.shape();
         if self.x.as_sparse().is_some() {
-            columns > 1_000
+            columns > ALWAYS_SUMMED
         } else {
-            columns > limits::COEFFICIENTS || columns > rows.max(1_000)
+            columns > limits::COEFFICIENTS || columns > rows.max(ALWAYS_SUMMED)
         }
+    }
+
+    pub(super) fn is_short(&self) -> bool {
+        let [rows, columns] = self.x.shape();
+        self.x.as_sparse().is_none() && is_short(rows as u64, columns)
     }
 
     fn check_lengths(&self) -> Result<()> {

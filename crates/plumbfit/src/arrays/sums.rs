@@ -66,17 +66,14 @@ impl ArraySums {
         let bounded = positive.then(|| problem.solve(Rule::RIDGE.positive(true), 0.0, control)).transpose()?;
         let products = problem.into_training();
         let solution = Solution::new(&products, control)?;
-        let fits = match bounded {
-            Some(fits) => fits,
-            None => (0..)
-                .zip(solution.shortest(&products, control)?)
-                .map(|(response, slopes)| Fit {
-                    linear: products.linear(response, slopes),
-                    ending: Ending::direct(true),
-                })
-                .collect(),
-        };
-        Ok((fits.into_iter().collect(), solution.kept.len()))
+        if let Some(fits) = bounded {
+            return Ok((fits.into_iter().collect(), solution.kept.len()));
+        }
+        let (solution, slopes) = solution.shortest(&products, control)?;
+        let fits = (0..)
+            .zip(slopes)
+            .map(|(response, slopes)| Fit { linear: products.linear(response, slopes), ending: Ending::direct(true) });
+        Ok((fits.collect(), solution.kept.len()))
     }
 
     /// The singular values of the centred and weighted columns that are not zero, from the greatest down.

@@ -107,7 +107,7 @@ impl Model {
         };
         let Some(lift) = lift else { return Ok(None) };
         let Some(problem) = self.problem()?.filter(|problem| problem.size() <= MOST_COLUMNS) else { return Ok(None) };
-        let mut eigenvalues = solve::Spectrum::new(&problem.training(None), &problem.scales, 0.0, control)?.values;
+        let mut eigenvalues = problem.spectrum_of(&problem.training(None), &problem.scales, 0.0, control)?.values;
         eigenvalues.sort_by(|a, b| b.total_cmp(a));
         eigenvalues.resize(problem.size(), 0.0);
         Ok(Some(Spectrum { eigenvalues, lift }))

@@ -132,6 +132,7 @@ impl Job<'_> {
             intercept,
             precisions: Vec::new(),
             sandwich: None,
+            chosen: solution.chosen(),
         });
         estimate.history.losses = fitted.losses;
         Ok(Trained { summary, size: Size::of_summary(&sums.total), estimate })

@@ -23,17 +23,12 @@ pub(crate) use iterative::NameFolds;
 pub use tune::{Tuning, Vary, tune};
 
 use crate::{
-    Control, Folds, Formula, Method, Model, Note, NoteKind, Options, Point, PredictOptions, Result, Solver,
-    Transformer,
+    Control, Folds, Formula, Model, Note, NoteKind, Options, Point, PredictOptions, Result, Transformer,
     design::{Design, Holdout, Learned, Roles, Split},
-    limits,
     pass::Pass,
     source::{Source, Table},
     summary::{Cells, Sums},
 };
-
-/// Up to this many columns, their products are cheap whatever the number of rows.
-const ALWAYS_SUMMED: usize = 2_000;
 
 /// Fits `formula` to `source` by least squares, with the default options.
 pub fn fit(formula: &str, source: &dyn Source) -> Result<Model> {
@@ -163,15 +158,8 @@ impl<'a> Job<'a> {
         if self.options.goes_by_rows() {
             return self.fit_iterative(iterative::Bound { formula, learned: &learned, design: &design });
         }
-        let columns = design.dense.len();
-        let is_wide = columns > limits::COEFFICIENTS
-            || columns > ALWAYS_SUMMED && self.source.expected_rows().is_some_and(|rows| rows < columns as u64);
-        if is_wide
-            && self.source.cluster().is_none()
-            && self.options.method != Method::Ols
-            && self.options.solver == Solver::Exact
-        {
-            return self.fit_wide(formula, &learned, &design);
+        if let Some(fitted) = self.fit_wide(formula, &learned, &design)? {
+            return Ok(fitted);
         }
         self.summarize(formula, &learned, &design, |sums, apart| self.fit_sums(formula, &learned, &design, sums, apart))
     }

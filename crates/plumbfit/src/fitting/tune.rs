@@ -229,7 +229,7 @@ impl Job<'_> {
         let embed = |whole: &Design| designs.iter().map(|part| Embedding::new(part, whole)).collect::<Option<Vec<_>>>();
         let (last, largest) = (formulas.len() - 1, &designs[formulas.len() - 1]);
         let (formula, whole, embeddings) = match (embed(largest), embed(&all)) {
-            (Some(embeddings), _) if largest.dense.len() <= super::ALWAYS_SUMMED => {
+            (Some(embeddings), _) if largest.dense.len() <= super::wide::ALWAYS_SUMMED => {
                 (&formulas[last], largest, embeddings)
             }
             (_, Some(embeddings)) if all.dense.len() + all.families.len() <= MOST_TOGETHER => {

@@ -64,8 +64,25 @@ impl Job<'_> {
         coding: &Coding,
         leave_one_out: impl Fn(&[f64]) -> Result<Vec<f64>>,
     ) -> Result<Outcome> {
+        self.fit_best(problem, design, coding, self.search(problem, leave_one_out)?)
+    }
+
+    pub(super) fn search(
+        &self,
+        problem: &dyn Problem,
+        leave_one_out: impl Fn(&[f64]) -> Result<Vec<f64>>,
+    ) -> Result<penalized::Curve> {
+        penalized::search(problem, self.options, |lambdas| self.errors(problem, lambdas, &leave_one_out))
+    }
+
+    pub(super) fn fit_best(
+        &self,
+        problem: &dyn Problem,
+        design: &Design,
+        coding: &Coding,
+        curve: penalized::Curve,
+    ) -> Result<Outcome> {
         let (has_intercept, options) = (design.intercept, self.options);
-        let curve = penalized::search(problem, options, |lambdas| self.errors(problem, lambdas, &leave_one_out))?;
         let best = penalized::best(curve.iter().map(|&(_, error)| error)).or((curve.len() == 1).then_some(0));
         let best =
             best.ok_or_else(|| Error::data("no penalty can be validated on so few rows. Give one with --penalty."))?;

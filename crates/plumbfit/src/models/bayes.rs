@@ -110,8 +110,8 @@ fn peak(
     let [noise, prior] = variances(options);
     let given = |noise: Option<f64>| {
         let (reduced, determinant) = integrate_out(products, informed, &others, noise.unwrap_or(1.0));
-        let mut spectrum = Spectrum::new(&reduced, &scales, 0.0, control)?;
-        if spectrum.rest[0] < 1e-8 * reduced.square(reduced.size) {
+        let mut spectrum = problem.spectrum_of(&reduced, &scales, 0.0, control)?;
+        if !spectrum.is_exact && spectrum.rest[0] < 1e-8 * reduced.square(reduced.size) {
             spectrum = Spectrum::exact(&reduced, &scales, control)?;
         }
         let evidence = Evidence {
@@ -181,6 +181,7 @@ pub fn from_sums(
         intercept: problem.intercept,
         precisions: shrinkage.precisions.clone(),
         sandwich: None,
+        chosen: solution.chosen(),
     };
     let spread = Spread::new(&products, &solution.kept, solution.root, &uncertainty);
     let mut variances = spread.variances();

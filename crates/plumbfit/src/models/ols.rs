@@ -25,6 +25,12 @@ pub fn estimate(
     options: &Options,
     control: Control<'_>,
 ) -> Result<Estimate> {
+    let shortest = options.min_norm && !solution.dependent.is_empty();
+    let (slopes, solution) = if shortest {
+        solution.shortest(products, control).map(|(solution, mut slopes)| (slopes.swap_remove(0), solution))?
+    } else {
+        (solution.slopes(products, 0), solution)
+    };
     let condition_number = solution.root.condition_number(products, &solution.kept);
     let statistics = statistics(design, summary, products, &solution, solution.kept.len(), condition_number);
     let (rss, df) = (solution.responses[0].left_over.0, statistics.df_residual as f64);
@@ -33,9 +39,6 @@ pub fn estimate(
         .chain(perfect_note(design, &solution, df))
         .collect();
 
-    let shortest = options.min_norm && !solution.dependent.is_empty();
-    let slopes =
-        if shortest { solution.shortest(products, control)?.swap_remove(0) } else { solution.slopes(products, 0) };
     let linear = products.linear(0, slopes);
     let (intercept, slopes) = (linear.intercept, &linear.slopes);
     // The data does not determine these, so the shortest solution has no standard error for them.
@@ -43,7 +46,7 @@ pub fn estimate(
     let intercept_moved =
         (intercept - products.linear(0, solution.slopes(products, 0)).intercept).0.abs() > 1e-12 * intercept.0.abs();
     let r_squared = defined(explained_share(products, &solution));
-    let uncertainty = uncertainty(products, rss, df);
+    let uncertainty = Uncertainty { chosen: solution.chosen(), ..uncertainty(products, rss, df) };
     let anova =
         options.anova.map(|kind| anova::table(kind, design, coding, products, &solution, df, control)).transpose()?;
     let spread = Spread::new(products, &solution.kept, solution.root, &uncertainty);
@@ -111,7 +114,14 @@ pub fn estimate_absorbed(
 }
 
 fn uncertainty(products: &Products, rss: f64, df: f64) -> Uncertainty {
-    Uncertainty { noise: rss / df, df: Some(df), intercept: products.intercept, precisions: Vec::new(), sandwich: None }
+    Uncertainty {
+        noise: rss / df,
+        df: Some(df),
+        intercept: products.intercept,
+        precisions: Vec::new(),
+        sandwich: None,
+        chosen: None,
+    }
 }
 
 /// R²; NaN for a constant response.

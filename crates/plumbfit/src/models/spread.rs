@@ -28,6 +28,9 @@ pub struct Uncertainty {
     /// If the standard errors are robust.
     #[serde(default)]
     pub sandwich: Option<Sandwich>,
+    /// The independent columns, if they are not simply those that do not depend on earlier ones.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chosen: Option<Vec<usize>>,
 }
 
 /// With v = (R(x − means), √base), the fitted value at x has variance vᵀ·`matrix`·v. Classically that matrix is σ²I.
@@ -60,7 +63,7 @@ impl Uncertainty {
     /// From the model's products, with a free intercept.
     pub fn spread(&self, products: Products, control: Control<'_>) -> Result<Spread> {
         let products = products.framed(self.intercept).penalized(&self.precisions, &[]);
-        let Solution { kept, root, .. } = Solution::new(&products, control)?;
+        let Solution { kept, root, .. } = Solution::of_columns(&products, self.chosen.as_deref(), control)?;
         if self.sandwich.as_ref().is_some_and(|sandwich| sandwich.matrix.shape() != (kept.len() + 1, kept.len() + 1)) {
             return Err(Error::new(ErrorKind::Model, "the model's robust errors do not match its sums. Fit it again."));
         }

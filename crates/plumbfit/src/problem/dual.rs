@@ -81,6 +81,10 @@ impl Dual {
         )
     }
 
+    pub fn least_eigenvalue(&self) -> f64 {
+        self.values.first().copied().unwrap_or(0.0)
+    }
+
     /// (D + λ)⁻¹, but zero where D is: no column has a part along those directions.
     fn inverses(&self, penalty: f64) -> Col<f64> {
         self.values.iter().map(|&value| if value > 0.0 { (value + penalty).recip() } else { 0.0 }).collect()
@@ -92,17 +96,40 @@ impl Dual {
 
     /// Puts the scaled ridge solution in `slopes`, refined against the columns themselves, and returns whether it is one.
     pub fn solve(&self, view: &View<'_>, response: usize, penalty: f64, slopes: &mut [f64]) -> bool {
-        let (inverses, mut amounts) = (self.inverses(penalty), Col::<f64>::zeros(self.values.len()));
+        let (mut inverses, mut amounts) = (self.inverses(penalty), Col::<f64>::zeros(self.values.len()));
+        if self.has_faint_directions(view, response, penalty) {
+            inverses.iter_mut().filter(|inverse| **inverse == 0.0).for_each(|inverse| *inverse = penalty.recip());
+        }
         slopes.fill(0.0);
-        (0..8).any(|round| {
+        for _ in 0..8 {
             let unexplained = self.project(&view.errors(response, slopes));
             let step = Col::from_fn(amounts.nrows(), |i| inverses[i] * (unexplained[i] - penalty * amounts[i]));
-            let (by_row, mut pulls) = (&self.basis * &step, vec![0.0; view.weights.len()]);
-            self.rows.iter().enumerate().for_each(|(i, &row)| pulls[row] = self.roots[i] * by_row[i]);
-            kernel::add_scaled_rounded(slopes, 1.0, &view.correlate(&pulls));
+            let change = self.slopes_of(view, &(&self.basis * &step));
+            kernel::add_scaled_rounded(slopes, 1.0, &change);
             amounts += step;
-            round > 0 && view.is_ridge_solution(response, penalty, slopes)
-        })
+            if kernel::dot_rounded(&change, &change) <= 1e-18 * kernel::dot_rounded(slopes, slopes) {
+                break;
+            }
+        }
+        view.is_ridge_solution(response, penalty, slopes)
+    }
+
+    /// Aᵀ times an amount for each row.
+    fn slopes_of(&self, view: &View<'_>, amounts: &Col<f64>) -> Vec<f64> {
+        let mut pulls = vec![0.0; view.weights.len()];
+        self.rows.iter().enumerate().for_each(|(i, &row)| pulls[row] = self.roots[i] * amounts[i]);
+        view.correlate(&pulls)
+    }
+
+    /// Whether the columns reach along eigenvalues that were lost in rounding, as smooth spectra do and repeated rows do
+    /// not, and `penalty` outweighs that rounding.
+    fn has_faint_directions(&self, view: &View<'_>, response: usize, penalty: f64) -> bool {
+        let (zeros, trace) = (self.values.partition_point(|&value| value == 0.0), view.squares.iter().sum::<f64>());
+        zeros > 0 && penalty > 1e-13 * trace && {
+            let lost = self.basis.subcols(0, zeros) * self.projections.col(response).subrows(0, zeros);
+            let reach = self.slopes_of(view, &lost);
+            kernel::dot_rounded(&reach, &reach) > 1e-28 * trace * lost.squared_norm_l2()
+        }
     }
 
     /// G·y for each response, and (D + λ)⁻¹.

@@ -129,12 +129,36 @@ impl<C: Coordinates> Descent<C> {
     /// Moves to the solution for `penalty`.
     pub fn solve(&mut self, penalty: Penalty, control: Control<'_>) -> Result<Ending> {
         self.ending.sweeps = 0;
+        // At the top of a grid, rounding must not let a column in.
+        let penalty = match self.top(penalty.positive) {
+            top if (penalty.l1..=penalty.l1 * (1.0 + 1e-12)).contains(&top)
+                && self.slopes.iter().all(|&slope| slope == 0.0) =>
+            {
+                Penalty { l1: top, ..penalty }
+            }
+            _ => penalty,
+        };
         // A jump far down would let in more columns than can stay, so it is taken in stages.
         let floor = penalty.l1.max(1e-6 * self.last_l1);
         while penalty.l1 > 0.0 && self.last_l1 > 4.0 * floor {
             self.solve_from_near(Penalty { l1: self.last_l1 / 2.0, ..penalty }, GAP_IN_PASSING, control)?;
         }
         self.solve_from_near(penalty, GAP, control).map(|converged| Ending { converged, ..self.ending })
+    }
+
+    /// A small gap leaves nearly dependent columns few digits. Newton steps from fresh residuals restore them.
+    pub fn polish(&mut self, penalty: Penalty, control: Control<'_>) -> Result<()> {
+        for _ in 0..2 {
+            let active: Vec<usize> = (0..self.slopes.len()).filter(|&j| self.slopes[j] != 0.0).collect();
+            let change = self.active.change(&self.columns, &active, penalty.l2);
+            if active.len() > MOST_CERTAIN || !self.active.apply(change, &self.columns, control)? {
+                break;
+            }
+            self.columns.refresh(&self.slopes);
+            active.iter().for_each(|&j| self.correlations[j] = self.columns.correlation(j));
+            self.newton(penalty, control)?;
+        }
+        Ok(())
     }
 
     fn solve_from_near(&mut self, penalty: Penalty, tolerance: f64, control: Control<'_>) -> Result<bool> {

@@ -6,12 +6,15 @@ mod dual;
 pub(crate) mod lasso;
 pub(crate) mod ridge;
 mod row_products;
+mod short;
 mod summed;
 mod view;
 mod wide;
 
 pub(crate) use collect::Collected;
 use lasso::{Ending, Penalty};
+pub use short::Purpose;
+pub(crate) use short::is_short;
 pub(crate) use summed::{Shrinkage, Summed};
 pub(crate) use wide::{Column, Wide};
 

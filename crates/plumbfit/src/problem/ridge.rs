@@ -33,7 +33,7 @@ pub fn solve(products: Products, scales: &[f64], penalty: f64, control: Control<
     let products = products.penalized(&precisions(scales, penalty), &[]);
     let solution = Solution::new(&products, control)?;
     let slopes = if penalty == 0.0 {
-        solution.shortest(&products, control)?
+        solution.shortest(&products, control)?.1
     } else {
         (0..products.responses().len()).map(|response| solution.slopes(&products, response)).collect()
     };

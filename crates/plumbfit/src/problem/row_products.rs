@@ -45,6 +45,10 @@ impl RowProducts {
         Ok(Self { rows, roots, products })
     }
 
+    pub fn eigenvalues_exceed(self, floor: f64, control: Control<'_>) -> Result<bool> {
+        Ok(factor(self.products, -floor, control)?.is_some())
+    }
+
     /// Each response's scaled slopes, refined against the columns themselves; unless the rows are too nearly dependent.
     pub fn solve(self, view: &View<'_>, penalty: f64, control: Control<'_>) -> Result<Option<Vec<Vec<f64>>>> {
         let Self { rows, roots, products } = self;

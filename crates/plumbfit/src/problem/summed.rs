@@ -110,7 +110,24 @@ impl Summed {
     }
 
     fn spectrum(&self, products: &Products, penalties: &[f64], control: Control<'_>) -> Result<Spectrum> {
-        Spectrum::new(products, &self.scales, penalties.iter().copied().fold(f64::INFINITY, f64::min), control)
+        self.spectrum_of(products, &self.scales, penalties.iter().copied().fold(f64::INFINITY, f64::min), control)
+    }
+
+    /// [`Spectrum::new`] of some of these rows and columns.
+    pub fn spectrum_of(
+        &self,
+        products: &Products,
+        scales: &[f64],
+        least_penalty: f64,
+        control: Control<'_>,
+    ) -> Result<Spectrum> {
+        // The exact factor has a row for each of the data's at most, so with few it is the faster way too.
+        // A perfect fit needs it in any case.
+        if self.rows < products.size as u64 / 2 || least_penalty == 0.0 && self.rows <= products.size as u64 {
+            Spectrum::exact(products, scales, control)
+        } else {
+            Spectrum::new(products, scales, least_penalty, control)
+        }
     }
 
     /// Xᵀy for the scaled columns.

@@ -101,7 +101,7 @@ pub struct Wide {
     rows: u64,
     pub log_weights: f64,
     pub intercept: Intercept,
-    dual: OnceLock<Dual>,
+    pub(super) dual: OnceLock<Dual>,
 }
 
 impl Wide {
@@ -181,7 +181,7 @@ impl Wide {
     }
 
     /// Whether ridge goes through the rows' products with each other, and not by conjugate gradients.
-    fn prefers_dual(&self) -> bool {
+    pub(super) fn prefers_dual(&self) -> bool {
         let (rows, entries) = (self.training_rows, self.entries());
         // A few passes over sparse columns cost less than the eigenvalues of a few hundred rows.
         rows <= DUAL_ROWS && rows.pow(3) <= 2_000 * entries.max(50_000)
@@ -257,7 +257,17 @@ impl Problem for Wide {
 
     fn solve(&self, rule: Rule, lambda: f64, control: Control<'_>) -> Result<Vec<Fit>> {
         let mut fits = Vec::new();
-        self.path(rule, &[lambda], None, control, &mut |_, _, fit| fits.push(fit))?;
+        if rule.is_smooth(&[lambda]) {
+            self.path(rule, &[lambda], None, control, &mut |_, _, fit| fits.push(fit))?;
+            return Ok(fits);
+        }
+        let view = View::new(self, None, control);
+        for response in 0..self.responses() {
+            let (mut descent, penalty) = (Descent::new(view.residuals(response)), rule.penalty(lambda, view.weight));
+            let ending = descent.solve(penalty, control)?;
+            descent.polish(penalty, control)?;
+            fits.push(Fit { linear: view.linear(response, &descent.slopes), ending });
+        }
         Ok(fits)
     }
 

@@ -51,63 +51,42 @@ impl Factors {
     }
 }
 
-/// Borders each column and response in turn. `visit` also learns whether its residuals are within
-/// rounding; a column whose residuals are not is kept. The kept columns are returned.
-fn eliminate(
-    products: &Products,
-    control: Control<'_>,
-    mut visit: impl FnMut(usize, Border, bool),
-) -> Result<Vec<usize>> {
-    let (mut factors, mut kept) = (Factors::default(), Vec::new());
-    for column in 0..products.responses().end {
+/// With `chosen` columns, which must be in order, no others are kept.
+pub fn solve(products: &Products, chosen: Option<&[usize]>, control: Control<'_>) -> Result<Solution> {
+    let is_spare =
+        |column: usize| column < products.size && chosen.is_some_and(|chosen| chosen.binary_search(&column).is_err());
+    let mut order: Vec<usize> = (0..products.responses().end).collect();
+    order[..products.size].sort_by_key(|&column| is_spare(column));
+    let (mut factors, mut kept, mut dependent, mut responses) =
+        (Factors::default(), Vec::new(), Vec::new(), Vec::new());
+    // The rows of D^-½·L⁻¹: each is a kept column less its regression on the earlier ones.
+    let mut inverse = Symmetric::default();
+    for column in order {
         control.carry_on()?;
-        let mut border = factors.border(
+        let border = factors.border(
             kept.iter().map(|&other| products.gram.get(column, other)).collect(),
             products.gram.get(column, column),
         );
-        let is_exact = border.pivot.0.max(0.0).sqrt() <= products.rounding(column, &kept, &border.solved.hi);
-        if is_exact {
-            border.pivot = Double::ZERO;
-        } else if column < products.size {
-            factors.push(&border);
-            kept.push(column);
-        }
-        visit(column, border, is_exact);
-    }
-    Ok(kept)
-}
-
-pub fn solve(products: &Products, control: Control<'_>) -> Result<Solution> {
-    let (mut dependent, mut responses) = (Vec::new(), Vec::new());
-    // The rows of D^-½·L⁻¹: each is a kept column less its regression on the earlier ones.
-    let mut inverse = Symmetric::default();
-    let kept = eliminate(products, control, |column, border, is_exact| {
+        let residual = border.pivot.0.max(0.0).sqrt();
+        let is_exact = is_spare(column) || residual <= products.rounding(column, &kept, &border.solved.hi);
         if column < products.size && !is_exact {
             let scale = Double::ONE / border.pivot.sqrt();
             inverse.0.extend(border.solved.iter().map(|slope| -slope * scale).chain([scale]));
+            factors.push(&border);
+            kept.push(column);
         } else {
-            let regression = Regression { column, slopes: border.solved, left_over: border.pivot, is_exact };
+            let left_over = if is_exact { Double::ZERO } else { border.pivot };
+            // What is left is known only to the rounding of the squares that cancelled.
+            let cancelled = products.reach(&kept, &border.solved.hi);
+            let is_doubtful = is_exact && products.is_visible(column, residual.max(f64::EPSILON * cancelled));
+            let regression = Regression { column, slopes: border.solved, left_over, is_exact, is_doubtful };
             if column < products.size { dependent.push(regression) } else { responses.push(regression) }
         }
-    })?;
+    }
     let part = |values: &[f64]| {
         Mat::from_fn(kept.len(), kept.len(), |i, j| if j <= i { values[Symmetric::start(i) + j] } else { 0.0 })
     };
     let root = Root::new(part(&inverse.0.hi), Some(part(&inverse.0.lo)));
-    Ok(Solution { kept, dependent, responses, root })
-}
-
-/// √D·Lᵀ: the columns and responses in an orthonormal basis of the columns' span. And each response's RSS.
-pub fn square_root(products: &Products, control: Control<'_>) -> Result<(Mat<f64>, Vec<f64>)> {
-    let (mut rows, mut lengths, mut rest) = (Vec::new(), Vec::new(), Vec::new());
-    eliminate(products, control, |column, Border { mut row, pivot, .. }, is_exact| {
-        if column >= products.size {
-            rest.push(pivot.0);
-        } else if !is_exact {
-            row.hi.push(1.0);
-            lengths.push(pivot.0.sqrt());
-        }
-        rows.push(row.hi);
-    })?;
-    Ok((Mat::from_fn(lengths.len(), rows.len(), |i, j| rows[j].get(i).map_or(0.0, |share| share * lengths[i])), rest))
+    dependent.sort_by_key(|regression| regression.column);
+    Ok(Solution { kept, dependent, responses, root, is_pivoted: chosen.is_some() })
 }

@@ -28,9 +28,15 @@ pub fn solve(products: &Products, control: Control<'_>) -> Result<Option<Solutio
     })?;
     let dependent = constant
         .into_iter()
-        .map(|column| Regression { column, slopes: Doubles::default(), left_over: Double::ZERO, is_exact: true })
+        .map(|column| Regression {
+            column,
+            slopes: Doubles::default(),
+            left_over: Double::ZERO,
+            is_exact: true,
+            is_doubtful: false,
+        })
         .collect();
-    Ok(Some(Solution { kept, dependent, responses, root }))
+    Ok(Some(Solution { kept, dependent, responses, root, is_pivoted: false }))
 }
 
 fn inverse_factor(products: &Products, kept: &[usize], control: Control<'_>) -> Result<Option<Root>> {
@@ -74,5 +80,11 @@ fn regress(products: &Products, kept: &[usize], root: &Root, column: usize) -> R
         - kernel::dot(slopes.all(), residual.all());
     let slopes: Doubles = kept.iter().map(|&other| slopes.get(other)).collect();
     let is_exact = left_over.0.max(0.0).sqrt() <= products.rounding(column, kept, &slopes.hi);
-    Regression { column, slopes, left_over: if is_exact { Double::ZERO } else { left_over }, is_exact }
+    Regression {
+        column,
+        slopes,
+        left_over: if is_exact { Double::ZERO } else { left_over },
+        is_exact,
+        is_doubtful: false,
+    }
 }

@@ -6,6 +6,7 @@
 mod absorbed;
 mod exact;
 mod fast;
+mod pivoted;
 mod products;
 mod root;
 mod shortest;
@@ -25,7 +26,10 @@ use crate::{
 /// Up to this many columns, double-double takes a fraction of a millisecond.
 const ALWAYS_EXACT: usize = 48;
 
-/// The least-squares regression of one column of [`Products`] on kept columns before it.
+/// An RSS this many times another is a worse fit, and not rounding.
+const WORSE: f64 = 1.0001;
+
+/// The least-squares regression of one column of [`Products`] on kept columns.
 #[derive(Debug, Clone)]
 pub(crate) struct Regression {
     pub column: usize,
@@ -35,21 +39,50 @@ pub(crate) struct Regression {
     pub left_over: Double,
     /// Whether the residuals are within the rounding of the inputs.
     pub is_exact: bool,
+    /// Whether they are so only through huge slopes, which magnify that rounding.
+    is_doubtful: bool,
 }
 
 #[derive(Debug, Clone)]
 pub(crate) struct Solution {
-    /// The columns that do not depend on earlier ones.
+    /// The columns that do not depend on earlier ones, unless it `is_pivoted`.
     pub kept: Vec<usize>,
+    is_pivoted: bool,
     pub dependent: Vec<Regression>,
     pub responses: Vec<Regression>,
     pub root: Root,
 }
 
 impl Solution {
+    /// Columns are kept in their order, unless that hides a better fit.
     pub fn new(products: &Products, control: Control<'_>) -> Result<Self> {
-        let fast = if products.size > ALWAYS_EXACT { fast::solve(products, control)? } else { None };
-        fast.map_or_else(|| exact::solve(products, control), Ok)
+        let ordered = Self::of_columns(products, None, control)?;
+        if !ordered.dependent.iter().chain(&ordered.responses).any(|regression| regression.is_doubtful) {
+            return Ok(ordered);
+        }
+        let pivoted = Self::pivoted(products, control)?;
+        let gains = |(before, after): (&Regression, &Regression)| {
+            before.is_doubtful && !after.is_doubtful || after.left_over.0 * WORSE < before.left_over.0
+        };
+        let is_better =
+            pivoted.kept.len() > ordered.kept.len() || ordered.responses.iter().zip(&pivoted.responses).any(gains);
+        Ok(if is_better { pivoted } else { ordered })
+    }
+
+    fn pivoted(products: &Products, control: Control<'_>) -> Result<Self> {
+        Self::of_columns(products, Some(&pivoted::choose(products, control)?), control)
+    }
+
+    /// Of the `chosen` columns, or else of those that do not depend on earlier ones.
+    pub fn of_columns(products: &Products, chosen: Option<&[usize]>, control: Control<'_>) -> Result<Self> {
+        let may_be_fast = products.size > ALWAYS_EXACT && chosen.is_none();
+        let fast = if may_be_fast { fast::solve(products, control)? } else { None };
+        fast.map_or_else(|| exact::solve(products, chosen, control), Ok)
+    }
+
+    /// What [`Self::of_columns`] needs to find this solution again.
+    pub fn chosen(&self) -> Option<Vec<usize>> {
+        self.is_pivoted.then(|| self.kept.clone())
     }
 
     /// A response's slope for every column, zero for the dependent ones.

@@ -257,8 +257,7 @@ impl Products {
     /// regressed on the first of `others` with these `slopes`.
     pub fn rounding(&self, column: usize, others: &[usize], slopes: &[f64]) -> f64 {
         if self.is_penalized && column < self.size {
-            let parts = others.iter().zip(slopes).map(|(&other, slope)| slope.abs() * self.square(other).sqrt());
-            return PENALIZED_TOLERANCE * (self.square(column).sqrt() + parts.sum::<f64>());
+            return PENALIZED_TOLERANCE * (self.square(column).sqrt() + self.reach(others, slopes));
         }
         let (mut rounding, mut intercept) = (self.slack[column], self.means.hi[column]);
         for (&other, slope) in others.iter().zip(slopes) {
@@ -266,6 +265,16 @@ impl Products {
             intercept -= slope * self.means.hi[other];
         }
         rounding + TOLERANCE * intercept.abs() * self.weight.0.sqrt()
+    }
+
+    /// Σ |bₖ|·‖xₖ‖, for the first of `columns` with these `slopes`.
+    pub fn reach(&self, columns: &[usize], slopes: &[f64]) -> f64 {
+        columns.iter().zip(slopes).map(|(&column, slope)| slope.abs() * self.square(column).sqrt()).sum()
+    }
+
+    /// Whether a `residual` of this length is a real part of `column`, and far beyond that column's own rounding.
+    pub fn is_visible(&self, column: usize, residual: f64) -> bool {
+        residual > (1e-6 * self.square(column).sqrt()).max(10.0 * self.rounding(column, &[], &[]))
     }
 
     /// The intercept and the coded columns' slopes, from a response's slopes for all columns here.
@@ -283,12 +292,15 @@ impl Products {
 
     /// Σ w(y − ŷ)² over these rows, which must have a free intercept, for any linear function.
     pub fn squared_error(&self, response: usize, linear: &Linear) -> f64 {
-        let (column, slopes) = (self.size + response, linear.slopes.all());
-        let across = kernel::dot(slopes, self.gram.row(column).first(self.size));
         let offset = self.linear(response, linear.slopes.clone()).intercept - linear.intercept;
-        (self.gram.get(column, column) - across - across + self.gram.quadratic(slopes) + self.weight * offset * offset)
-            .0
-            .max(0.0)
+        (self.rss(response, &linear.slopes) + self.weight * offset * offset).0.max(0.0)
+    }
+
+    /// The same for `slopes` of the columns here, with the intercept that suits them.
+    pub fn rss(&self, response: usize, slopes: &Doubles) -> Double {
+        let column = self.size + response;
+        let across = kernel::dot(slopes.all(), self.gram.row(column).first(self.size));
+        self.gram.get(column, column) - across - across + self.gram.quadratic(slopes.all())
     }
 
     /// The products of `columns`, each multiplied by its factor, in `f64`.

@@ -3,7 +3,7 @@
 //! With the dependent columns equal to the kept ones times B, the solutions are those of
 //! u + Bv = β. The shortest has (I + BBᵀ)u = β and v = Bᵀu.
 
-use super::{Products, Solution, exact::Factors};
+use super::{Products, Regression, Solution, WORSE, exact::Factors};
 use crate::{
     Control, Result,
     double::{Double, Doubles, Symmetric},
@@ -21,8 +21,33 @@ impl Solution {
         self.kept.iter().copied().filter(|&column| is_entangled[column]).collect()
     }
 
-    /// For each response, the slopes of least length.
-    pub fn shortest(&self, products: &Products, control: Control<'_>) -> Result<Vec<Doubles>> {
+    /// For each response, the slopes of least length; and the solution that they come from.
+    ///
+    /// Moving a slope to a dependent column brings in what that column has beyond the kept ones. If those are nearly
+    /// dependent themselves, that spoils the fit, and others are chosen.
+    pub fn shortest(mut self, products: &Products, control: Control<'_>) -> Result<(Self, Vec<Doubles>)> {
+        let mut slopes = self.shorten(products, control)?;
+        if self.dependent.is_empty() {
+            return Ok((self, slopes));
+        }
+        let is_spoilt = |(response, regression): (usize, &Regression)| {
+            let excess = products.rss(response, &slopes[response]).0 - WORSE * regression.left_over.0;
+            products.is_visible(regression.column, excess.sqrt())
+        };
+        if !self.is_pivoted && self.responses.iter().enumerate().any(is_spoilt) {
+            self = Self::pivoted(products, control)?;
+            slopes = self.shorten(products, control)?;
+        }
+        for (response, regression) in self.responses.iter_mut().enumerate() {
+            let rss = products.rss(response, &slopes[response]);
+            if products.is_visible(regression.column, (rss - regression.left_over).0.abs().sqrt()) {
+                (regression.left_over, regression.is_exact) = (rss, false);
+            }
+        }
+        Ok((self, slopes))
+    }
+
+    fn shorten(&self, products: &Products, control: Control<'_>) -> Result<Vec<Doubles>> {
         let entangled = self.entangled(products);
         let ranks: Vec<usize> = entangled.iter().filter_map(|column| self.kept.binary_search(column).ok()).collect();
         let slope = |slopes: &Doubles, rank: usize| if rank < slopes.len() { slopes.get(rank) } else { Double::ZERO };

@@ -4,7 +4,7 @@
 
 use faer::{Col, Mat, Side};
 
-use super::{Products, exact};
+use super::{Products, pivoted};
 use crate::{Control, Error, Result, double::Doubles};
 
 /// With Z the columns over their scales, Z = U·√D·Vᵀ.
@@ -18,6 +18,8 @@ pub struct Spectrum {
     pub rest: Vec<f64>,
     /// V, with each row over its column's scale.
     pub directions: Mat<f64>,
+    /// Whether it comes from the double-double factor.
+    pub is_exact: bool,
 }
 
 pub fn failed(_: impl std::fmt::Debug) -> Error {
@@ -62,7 +64,7 @@ impl Spectrum {
                         (products.square(size + response) - projections.col(response).squared_norm_l2()).max(0.0)
                     })
                     .collect();
-                return Ok(Self { values, projections, rest, directions });
+                return Ok(Self { values, projections, rest, directions, is_exact: false });
             }
         }
         Self::exact(products, scales, control)
@@ -70,7 +72,7 @@ impl Spectrum {
 
     pub fn exact(products: &Products, scales: &[f64], control: Control<'_>) -> Result<Self> {
         let (size, responses) = (products.size, products.responses().len());
-        let (root, rest) = exact::square_root(products, control)?;
+        let (root, rest) = pivoted::square_root(products, control)?;
         let rank = root.nrows();
         if rank == 0 {
             return Ok(Self {
@@ -78,6 +80,7 @@ impl Spectrum {
                 projections: Mat::zeros(0, responses),
                 rest,
                 directions: Mat::zeros(size, 0),
+                is_exact: true,
             });
         }
         let svd = Mat::from_fn(rank, size, |i, j| root[(i, j)] / scales[j]).thin_svd().map_err(failed)?;
@@ -86,6 +89,7 @@ impl Spectrum {
             projections: svd.U().transpose() * root.subcols(size, responses),
             rest,
             directions: Mat::from_fn(size, rank, |j, i| svd.V()[(j, i)] / scales[j]),
+            is_exact: true,
         })
     }
 
