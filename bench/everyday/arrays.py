@@ -105,6 +105,9 @@ def lasso(rows: int, columns: int, alpha: float) -> Job:
 @job("ridge: 3,000 × 5,000, leave-one-out", "RidgeCV", 3_000, 5_000, {}, {})
 @job("fit: 1,000 × 1,000", "LinearRegression", 1_000, 1_000, {}, {})
 @job("fit: 300 × 900", "LinearRegression", 300, 900, {}, {})
+@job("ridge: 80 × 700, leave-one-out", "RidgeCV", 80, 700, {}, {})
+@job("lasso: 120 × 600, 5 folds", "LassoCV", 120, 600, {"cv": 5}, {"n_jobs": -1})
+@job("Bayes: 700 × 700", "BayesianRidge", 700, 700, {}, {})
 @job("Bayes: 3,000 × 200", "BayesianRidge", 3_000, 200, {}, {})
 def penalized(model: str, rows: int, columns: int, settings: dict[str, Any], theirs: dict[str, Any]) -> Job:
     random = np.random.default_rng(7)

@@ -151,3 +151,13 @@ def test_wide_rows_are_left_out_as_by_refits(random, alphas, intercept, twins):
 
     fit = ours.RidgeCV(alphas, fit_intercept=intercept).fit(x, y, weights)
     assert fit.best_score_ == pytest.approx(max(map(score, alphas)), rel=1e-9)
+
+
+@pytest.mark.parametrize("estimator", [ours.LinearRegression(), ours.Ridge()], ids=repr)
+def test_many_outputs_get_the_digits_that_each_does_alone(random, estimator):
+    x = 100 + random.normal(size=(3000, 1)) + 0.03 * random.normal(size=(3000, 60))
+    x[:, 5] = 7
+    y = x @ random.normal(size=(60, 140)) + random.normal(size=(3000, 140))
+    together = estimator.fit(x, y).coef_
+    for output in (0, 127, 139):
+        assert_allclose(together[output], estimator.fit(x, y[:, output]).coef_, atol=1e-11)

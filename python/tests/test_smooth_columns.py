@@ -76,6 +76,20 @@ def test_logistic_regression_keeps_what_the_columns_clearly_span():
     assert whole.log_likelihood >= clear.log_likelihood
 
 
+def test_an_unfinished_logistic_fit_is_no_worse_than_an_earlier_one():
+    random = np.random.default_rng(0)
+    places = random.random(70)
+    rows = table(bumps(places, 30, 0.02), random.logistic(size=70) < np.sin(12 * places))
+    fits = [plumbfit.fit("y ~ .", rows, method="logistic", epochs=epochs) for epochs in range(1, 40)]
+    assert (np.diff([fit.log_likelihood for fit in fits]) > -1e-9).all()
+
+
+def test_an_offset_without_an_intercept_loses_no_column():
+    random = np.random.default_rng(0)
+    x, y = 1e9 + random.normal(size=(110, 120)), random.normal(size=110)
+    assert ours.LinearRegression(fit_intercept=False).fit(x, y).rank_ == 110
+
+
 def test_a_difference_of_timestamps_is_still_the_column_that_goes():
     random = np.random.default_rng(0)
     start, length = 1.7e9 + 1e7 * random.random(200), 0.05 * random.random(200)

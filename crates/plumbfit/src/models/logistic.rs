@@ -171,7 +171,7 @@ impl Logistic<'_> {
 
     pub fn fit(&self) -> Result<Fitted> {
         let (start, zeros) = (self.head_start()?, Doubles::zeros(self.width() * self.count()));
-        // A start that does worse than zero is halved as any step is.
+        // A start that does worse than zero is shortened as any step is.
         let mut least =
             start.as_ref().map_or(f64::INFINITY, |_| self.plain.weight.0 * (self.count() as f64 + 1.0).ln());
         let mut point = start.unwrap_or(zeros);
@@ -183,9 +183,21 @@ impl Logistic<'_> {
             let (equations, objective) = self.equations(&sums, &point)?;
             passes += 1;
             let is_last = passes >= self.most_passes.unwrap_or(MOST_PASSES);
-            if (objective > least * (1.0 + 1e-12) || objective.is_nan()) && !is_last {
-                step = step.iter().map(|step| step * Double::from(0.5)).collect();
-                kernel::add_scaled(point.all_mut(), -Double::ONE, step.all());
+            if least.is_finite() && (objective > least * (1.0 + 1e-12) || objective.is_nan()) {
+                // With no pass left to try less of the step, the fit is the point before it.
+                let share = if is_last {
+                    0.0
+                } else if objective < 10.0 * least {
+                    0.5
+                } else {
+                    0.125
+                };
+                kernel::add_scaled(point.all_mut(), Double::from(share - 1.0), step.all());
+                step = step.iter().map(|step| step * Double::from(share)).collect();
+                if is_last {
+                    (passes, least) = (passes - 1, f64::INFINITY);
+                    losses.pop();
+                }
                 continue;
             }
             losses.push(objective);

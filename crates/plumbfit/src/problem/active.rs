@@ -53,7 +53,7 @@ impl Active {
         // Empty slots cost time, and updates gather rounding, so there may not be many.
         let is_fresh = l2 != self.l2 || room > size + size / 8 || room > self.lower.nrows();
         let passes = 1 + if is_fresh { size / 96 } else { leaving.len() / 4 + entering.len() / 32 };
-        let products = entering.len() * wanted.iter().map(|&j| columns.product_cost(j)).sum::<usize>();
+        let products = wanted.iter().map(|&j| columns.product_cost(j, entering.len())).sum::<usize>();
         Change { leaving, entering, l2, is_fresh, cost: passes * size * size + products }
     }
 
@@ -63,7 +63,7 @@ impl Active {
             if change.is_fresh { self.slots[slot] = None } else { self.remove(slot) }
         }
         let known = self.slots.len();
-        for entering in change.entering.chunks(32) {
+        for entering in change.entering.chunks(192) {
             control.carry_on()?;
             let first = self.slots.len();
             self.slots.extend(entering.iter().copied().map(Some));

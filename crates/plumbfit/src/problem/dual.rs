@@ -8,7 +8,7 @@ use faer::{Col, Mat, Side, linalg::solvers::Solve};
 
 use super::{
     Wide,
-    row_products::{PANEL, RowProducts, panel},
+    row_products::{PANEL, RowProducts},
     view::View,
 };
 use crate::{
@@ -177,7 +177,7 @@ impl Dual {
         };
         let mut variances = vec![0.0];
         for first in (0..wide.columns.len()).step_by(PANEL) {
-            let panel = panel(&view, first..wide.columns.len().min(first + PANEL));
+            let panel = view.panel(first..wide.columns.len().min(first + PANEL));
             let images = self.basis.transpose()
                 * Mat::from_fn(self.rows.len(), panel.ncols(), |i, j| self.roots[i] * panel[(self.rows[i], j)]);
             variances.extend(

@@ -29,9 +29,9 @@ pub trait Coordinates {
     fn square(&self, j: usize) -> f64;
     /// For each of `columns`, its products with `others`, and zero for `None`.
     fn products(&self, columns: &[usize], others: &[Option<usize>]) -> Vec<Vec<f64>>;
-    /// What a step along column `j` costs, and one of its products, in reads of an entry from memory.
+    /// What a step along column `j` costs, and its products with `count` others, in reads of an entry from memory.
     fn step_cost(&self, j: usize) -> usize;
-    fn product_cost(&self, j: usize) -> usize;
+    fn product_cost(&self, j: usize, count: usize) -> usize;
     /// xⱼᵀr, for the current residuals r.
     fn correlation(&self, j: usize) -> f64;
     /// Takes `step` times column `j` off the residuals.
@@ -151,7 +151,11 @@ impl<C: Coordinates> Descent<C> {
         for _ in 0..2 {
             let active: Vec<usize> = (0..self.slopes.len()).filter(|&j| self.slopes[j] != 0.0).collect();
             let change = self.active.change(&self.columns, &active, penalty.l2);
-            if active.len() > MOST_CERTAIN || !self.active.apply(change, &self.columns, control)? {
+            // Sweeps that were done sooner than a factor would be met no such columns.
+            if change.cost > self.budget
+                || active.len() > MOST_CERTAIN
+                || !self.active.apply(change, &self.columns, control)?
+            {
                 break;
             }
             self.columns.refresh(&self.slopes);
@@ -171,10 +175,13 @@ impl<C: Coordinates> Descent<C> {
             .map(|(&slope, &correlation)| slope != 0.0 || hopeful.excess(correlation) > 0.0)
             .collect();
         self.last_l1 = penalty.l1;
+        // Sweeps stop once to look for missing columns, before they spend long on the wrong ones.
+        let mut by_sweeps = tolerance.max(GAP_IN_PASSING);
         loop {
             let working: Vec<usize> =
                 (0..is_working.len()).filter(|&j| is_working[j] && self.squares[j] > 0.0).collect();
-            let converged = self.solve_on(&working, penalty, tolerance, control)?;
+            let converged = self.solve_on(&working, penalty, [tolerance, by_sweeps], control)?;
+            let is_rough = !self.is_settled && by_sweeps > tolerance && self.ending.gap > tolerance * self.total;
             let mut has_grown = false;
             for (j, is_working) in is_working.iter_mut().enumerate().filter(|(_, is_working)| !**is_working) {
                 self.correlations[j] = self.columns.correlation(j);
@@ -182,13 +189,21 @@ impl<C: Coordinates> Descent<C> {
                     (*is_working, has_grown) = (true, true);
                 }
             }
-            if !has_grown || !converged {
+            if !has_grown && !is_rough || !converged {
                 return Ok(converged);
             }
+            by_sweeps = if has_grown { by_sweeps } else { tolerance };
         }
     }
 
-    fn solve_on(&mut self, working: &[usize], penalty: Penalty, tolerance: f64, control: Control<'_>) -> Result<bool> {
+    /// The `tolerances` are for after a Newton step, and after sweeps.
+    fn solve_on(
+        &mut self,
+        working: &[usize],
+        penalty: Penalty,
+        tolerances: [f64; 2],
+        control: Control<'_>,
+    ) -> Result<bool> {
         let sweep_cost: usize = working.iter().map(|&j| self.columns.step_cost(j)).sum();
         let (mut swept, mut batch) = (0, 2);
         while swept < MOST_SWEEPS {
@@ -197,9 +212,12 @@ impl<C: Coordinates> Descent<C> {
             let entering = working.iter().copied().filter(|&j| self.slopes[j] == 0.0 && swept > 0);
             let entering: Vec<usize> = entering.filter(|&j| penalty.excess(self.correlations[j]) > 0.0).collect();
             let (swept_over, sweeps) = if self.is_settled { (&entering[..], 1) } else { (working, batch) };
-            self.sweep(swept_over, sweeps, penalty, control)?;
+            self.sweep(swept_over, 1, penalty, control)?;
+            let moving: Vec<usize> = swept_over.iter().copied().filter(|&j| self.slopes[j] != 0.0).collect();
+            self.sweep(&moving, sweeps - 1, penalty, control)?;
             (self.ending.sweeps, swept) = (self.ending.sweeps + sweeps, swept + sweeps);
-            self.budget += (sweeps + 1) * sweep_cost;
+            self.budget +=
+                2 * sweep_cost + (sweeps - 1) * moving.iter().map(|&j| self.columns.step_cost(j)).sum::<usize>();
 
             let active: Vec<usize> = working.iter().copied().filter(|&j| self.slopes[j] != 0.0).collect();
             let change = self.active.change(&self.columns, &active, penalty.l2);
@@ -217,6 +235,7 @@ impl<C: Coordinates> Descent<C> {
             } else {
                 batch = (batch + batch / 2).min(200);
             }
+            let tolerance = tolerances[usize::from(!self.is_settled)];
             let tolerance = if active.len() > MOST_CERTAIN { tolerance.max(GAP_BY_SWEEPS) } else { tolerance };
             if self.is_optimal(working, penalty, tolerance) {
                 return Ok(true);
@@ -370,8 +389,8 @@ impl Coordinates for Gram<'_> {
         self.size()
     }
 
-    fn product_cost(&self, _: usize) -> usize {
-        4
+    fn product_cost(&self, _: usize, count: usize) -> usize {
+        4 * count
     }
 
     fn correlation(&self, j: usize) -> f64 {

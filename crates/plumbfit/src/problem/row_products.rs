@@ -4,14 +4,12 @@ use std::ops::Range;
 
 use faer::{Accum, Col, Mat, Par, linalg::matmul::matmul};
 
-use super::view::View;
+use super::view::{PANEL_WIDTH, View};
 use crate::{Control, Result, kernel};
 
 /// How many columns are multiplied at a time.
 pub const PANEL: usize = 512;
 
-/// From this many responses on, dense columns go through matrix products.
-const MANY_RESPONSES: usize = 6;
 /// How many responses a thread takes at a time.
 const GROUP: usize = 32;
 
@@ -128,10 +126,9 @@ fn factor(mut products: Mat<f64>, penalty: f64, control: Control<'_>) -> Result<
 
 /// The runs of columns that are multiplied with `count` vectors at once, if that is faster than one by one.
 fn panels(view: &View<'_>, count: usize) -> Option<impl Iterator<Item = Range<usize>> + use<>> {
-    const WIDTH: usize = 64;
     let size = view.factors.len();
-    (count >= MANY_RESPONSES && 4 * view.wide.entries() > size * view.weights.len())
-        .then(|| (0..size).step_by(WIDTH).map(move |first| first..size.min(first + WIDTH)))
+    view.pays_to_multiply(count)
+        .then(|| (0..size).step_by(PANEL_WIDTH).map(move |first| first..size.min(first + PANEL_WIDTH)))
 }
 
 /// [`View::errors`] of several responses.
@@ -144,7 +141,7 @@ fn errors(view: &View<'_>, responses: Range<usize>, slopes: Option<&Mat<f64>>) -
     }
     if let Some((slopes, panels)) = by_panels {
         panels.for_each(|run| {
-            matmul(&mut errors, Accum::Add, panel(view, run.clone()), slopes.get(run, ..), -1.0, Par::Seq)
+            matmul(&mut errors, Accum::Add, view.panel(run.clone()), slopes.get(run, ..), -1.0, Par::Seq)
         });
     }
     errors
@@ -158,7 +155,7 @@ fn correlate(view: &View<'_>, values: &Mat<f64>) -> Mat<f64> {
             matmul(
                 products.get_mut(run.clone(), ..),
                 Accum::Replace,
-                panel(view, run).transpose(),
+                view.panel(run).transpose(),
                 values,
                 1.0,
                 Par::Seq,
@@ -170,17 +167,6 @@ fn correlate(view: &View<'_>, values: &Mat<f64>) -> Mat<f64> {
     products
 }
 
-/// Some columns, centred and scaled.
-pub fn panel(view: &View<'_>, columns: impl ExactSizeIterator<Item = usize>) -> Mat<f64> {
-    let mut panel = Mat::zeros(view.weights.len(), columns.len());
-    for (at, j) in columns.enumerate() {
-        let target = panel.col_as_slice_mut(at);
-        target.fill(-view.means[j] * view.factors[j]);
-        view.wide.columns[j].add_to(target, view.factors[j]);
-    }
-    panel
-}
-
 /// The lower triangle of the training rows' products, over the scaled columns. Sparse ones are not centred.
 fn unweighted(view: &View<'_>, control: Control<'_>) -> Result<Mat<f64>> {
     let (count, columns) = (view.wide.training_rows, &view.wide.columns);
@@ -188,7 +174,7 @@ fn unweighted(view: &View<'_>, control: Control<'_>) -> Result<Mat<f64>> {
         (0..columns.len()).partition(|&j| 8 * columns[j].values.len() < view.weights.len());
     let mut products = Mat::zeros(count, count);
     for some in dense.chunks(PANEL) {
-        let panel = panel(view, some.iter().copied());
+        let panel = view.panel(some.iter().copied());
         kernel::add_row_products(products.as_mut(), 1.0, panel.subrows(0, count), control)?;
     }
     let mut entries = Vec::new();

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use faer::Mat;
+
 use super::{Column, Wide, lasso::Coordinates};
 use crate::{
     Control, Result,
@@ -15,6 +17,7 @@ pub struct View<'a> {
     control: Control<'a>,
     /// Runs of columns with about as many entries, which threads share out.
     runs: Vec<Range<usize>>,
+    is_dense: bool,
     /// Zero for the rows that are left out.
     pub weights: Vec<f64>,
     pub weight: f64,
@@ -28,6 +31,10 @@ pub struct View<'a> {
 
 /// A run has at least this many entries.
 const RUN_ENTRIES: usize = 200_000;
+
+/// From this many vectors on, dense columns go through matrix products, so many columns at a time.
+const MANY_VECTORS: usize = 12;
+pub const PANEL_WIDTH: usize = 64;
 
 /// About half of a core's own cache.
 const CACHED_ENTRIES: usize = 64_000;
@@ -54,6 +61,7 @@ impl<'a> View<'a> {
             wide,
             control,
             runs: runs(&wide.columns, weights.len()),
+            is_dense: 4 * wide.entries() > wide.columns.len() * weights.len(),
             weight: weights.iter().sum(),
             weights,
             means: Vec::new(),
@@ -212,6 +220,39 @@ impl<'a> View<'a> {
         Linear { intercept: mean - at_means[0] - at_means[1], slopes }
     }
 
+    /// Some columns, centred and scaled.
+    pub fn panel(&self, columns: impl ExactSizeIterator<Item = usize>) -> Mat<f64> {
+        let mut panel = Mat::zeros(self.weights.len(), columns.len());
+        for (at, j) in columns.enumerate() {
+            let target = panel.col_as_slice_mut(at);
+            target.fill(-self.means[j] * self.factors[j]);
+            self.wide.columns[j].add_to(target, self.factors[j]);
+        }
+        panel
+    }
+
+    /// Whether columns are better written out in panels, to be multiplied with `count` vectors at once.
+    pub fn pays_to_multiply(&self, count: usize) -> bool {
+        self.is_dense && count >= MANY_VECTORS
+    }
+
+    /// As [`Coordinates::products`].
+    fn products_by_panels(&self, columns: &[usize], others: &[Option<usize>]) -> Vec<Vec<f64>> {
+        let mut weighted = self.panel(columns.iter().copied());
+        for at in 0..columns.len() {
+            weighted.col_as_slice_mut(at).iter_mut().zip(&self.weights).for_each(|(value, weight)| *value *= weight);
+        }
+        let mut products = vec![vec![0.0; others.len()]; columns.len()];
+        let filled: Vec<(usize, usize)> = others.iter().enumerate().filter_map(|(at, &i)| Some((at, i?))).collect();
+        for some in filled.chunks(PANEL_WIDTH) {
+            let block = self.panel(some.iter().map(|&(_, i)| i)).transpose() * &weighted;
+            for (products, block) in products.iter_mut().zip(block.col_iter()) {
+                some.iter().zip(block.iter()).for_each(|(&(at, _), &product)| products[at] = product);
+            }
+        }
+        products
+    }
+
     pub fn residuals(&self, response: usize) -> Residuals<'_> {
         Residuals { view: self, response, weighted: Vec::new(), sum: 0.0 }
     }
@@ -236,6 +277,9 @@ impl Coordinates for Residuals<'_> {
     }
 
     fn products(&self, columns: &[usize], others: &[Option<usize>]) -> Vec<Vec<f64>> {
+        if self.view.pays_to_multiply(columns.len()) {
+            return self.view.products_by_panels(columns, others);
+        }
         let View { wide, weights, weight, means, factors, squares, .. } = self.view;
         let mut products = vec![vec![0.0; others.len()]; columns.len()];
         // As many as stay in cache are written out in full, and each of the others is read once for them all.
@@ -259,8 +303,8 @@ impl Coordinates for Residuals<'_> {
         2 * self.view.wide.columns[j].values.len() + 16
     }
 
-    fn product_cost(&self, j: usize) -> usize {
-        self.step_cost(j) / 6
+    fn product_cost(&self, j: usize, count: usize) -> usize {
+        self.step_cost(j) * if self.view.pays_to_multiply(count) { 2 + count / 24 } else { count.div_ceil(6) }
     }
 
     fn correlation(&self, j: usize) -> f64 {

@@ -2,7 +2,7 @@
 
 use faer::Mat;
 
-use super::{Products, Regression, Root, Solution};
+use super::{Loss, Products, Regression, Root, Solution};
 use crate::{
     Control, Result,
     double::{Double, Doubles, Slice, Symmetric},
@@ -77,9 +77,13 @@ pub fn solve(products: &Products, chosen: Option<&[usize]>, control: Control<'_>
         } else {
             let left_over = if is_exact { Double::ZERO } else { border.pivot };
             // What is left is known only to the rounding of the squares that cancelled.
-            let cancelled = products.reach(&kept, &border.solved.hi);
-            let is_doubtful = is_exact && products.is_visible(column, residual.max(f64::EPSILON * cancelled));
-            let regression = Regression { column, slopes: border.solved, left_over, is_exact, is_doubtful };
+            let blur = f64::EPSILON * products.reach(&kept, &border.solved.hi);
+            let loss = match is_exact && products.is_visible(column, residual.max(blur)) {
+                false => Loss::None,
+                true if residual > 4.0 * blur => Loss::Certain,
+                true => Loss::Possible,
+            };
+            let regression = Regression { column, slopes: border.solved, left_over, is_exact, loss };
             if column < products.size { dependent.push(regression) } else { responses.push(regression) }
         }
     }

@@ -1,6 +1,8 @@
 //! Cholesky in `f64`, with iterative refinement against the double-double sums.
 
-use super::{Products, Regression, Root, Solution};
+use faer::Mat;
+
+use super::{Loss, Products, Regression, Root, Solution};
 use crate::{
     Control, Result,
     double::{Double, Doubles},
@@ -10,6 +12,10 @@ use crate::{
 /// Standard errors lose as many digits as the greatest variance inflation has. Past this size,
 /// double-double takes seconds, so nine digits are accepted in place of twelve.
 const LARGE: usize = 600;
+
+/// From this many responses on they may go through matrix products, so many at a time.
+const MANY_RESPONSES: usize = 16;
+const GROUP: usize = 128;
 
 /// The solution, unless the equations are too ill-conditioned for `f64`.
 pub fn solve(products: &Products, control: Control<'_>) -> Result<Option<Solution>> {
@@ -23,9 +29,18 @@ pub fn solve(products: &Products, control: Control<'_>) -> Result<Option<Solutio
     {
         return Ok(None);
     }
-    let responses = control.each(products.responses().collect(), 30 * kept.len().pow(2), |column| {
-        Ok(regress(products, &kept, &root, column))
-    })?;
+    let columns: Vec<usize> = products.responses().collect();
+    // Refining against sums that were themselves taken in `f64` gains nothing from double-double.
+    let is_rounded = |&column: &usize| 2.0 * products.rounded[column] >= products.square(column);
+    let responses = if columns.len() >= MANY_RESPONSES && kept.iter().chain(&columns).all(is_rounded) {
+        let gram = products.scaled(&kept, &vec![1.0; kept.len()]);
+        let groups = control.each(columns.chunks(GROUP).collect(), GROUP * kept.len().pow(2), |columns| {
+            Ok(regress_together(products, &kept, &gram, &root, columns))
+        })?;
+        groups.into_iter().flatten().collect()
+    } else {
+        control.each(columns, 30 * kept.len().pow(2), |column| Ok(regress(products, &kept, &root, column)))?
+    };
     let dependent = constant
         .into_iter()
         .map(|column| Regression {
@@ -33,7 +48,7 @@ pub fn solve(products: &Products, control: Control<'_>) -> Result<Option<Solutio
             slopes: Doubles::default(),
             left_over: Double::ZERO,
             is_exact: true,
-            is_doubtful: false,
+            loss: Loss::None,
         })
         .collect();
     Ok(Some(Solution { kept, dependent, responses, root, is_pivoted: false }))
@@ -78,13 +93,37 @@ fn regress(products: &Products, kept: &[usize], root: &Root, column: usize) -> R
     let left_over = products.gram.get(column, column)
         - kernel::dot(slopes.all(), target)
         - kernel::dot(slopes.all(), residual.all());
-    let slopes: Doubles = kept.iter().map(|&other| slopes.get(other)).collect();
+    judge(products, kept, column, kept.iter().map(|&other| slopes.get(other)).collect(), left_over)
+}
+
+/// The same in `f64` alone. `gram` is that of the `kept` columns.
+fn regress_together(
+    products: &Products,
+    kept: &[usize],
+    gram: &Mat<f64>,
+    root: &Root,
+    columns: &[usize],
+) -> Vec<Regression> {
+    let solve = |right: &Mat<f64>| root.matrix().transpose() * (root.matrix() * right);
+    let targets = Mat::from_fn(kept.len(), columns.len(), |i, k| products.gram.row(columns[k]).hi[kept[i]]);
+    let first = solve(&targets);
+    let residuals = &targets - gram * &first;
+    let slopes = &first + solve(&residuals);
+    let regression = |(k, &column): (usize, &usize)| {
+        let explained = first.col(k).transpose() * (targets.col(k) + residuals.col(k));
+        let left_over = products.gram.get(column, column) - Double::from(explained);
+        judge(products, kept, column, slopes.col_as_slice(k).to_vec().into(), left_over)
+    };
+    columns.iter().enumerate().map(regression).collect()
+}
+
+fn judge(products: &Products, kept: &[usize], column: usize, slopes: Doubles, left_over: Double) -> Regression {
     let is_exact = left_over.0.max(0.0).sqrt() <= products.rounding(column, kept, &slopes.hi);
     Regression {
         column,
         slopes,
         left_over: if is_exact { Double::ZERO } else { left_over },
         is_exact,
-        is_doubtful: false,
+        loss: Loss::None,
     }
 }

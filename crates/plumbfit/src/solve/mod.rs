@@ -39,8 +39,15 @@ pub(crate) struct Regression {
     pub left_over: Double,
     /// Whether the residuals are within the rounding of the inputs.
     pub is_exact: bool,
-    /// Whether they are so only through huge slopes, which magnify that rounding.
-    is_doubtful: bool,
+    loss: Loss,
+}
+
+/// Whether a real part of a column passed for rounding, which huge slopes magnify.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Loss {
+    None,
+    Possible,
+    Certain,
 }
 
 #[derive(Debug, Clone)]
@@ -57,12 +64,15 @@ impl Solution {
     /// Columns are kept in their order, unless that hides a better fit.
     pub fn new(products: &Products, control: Control<'_>) -> Result<Self> {
         let ordered = Self::of_columns(products, None, control)?;
-        if !ordered.dependent.iter().chain(&ordered.responses).any(|regression| regression.is_doubtful) {
+        let is_whole = |regression: &Regression| regression.loss == Loss::None;
+        if products.is_penalized || ordered.dependent.iter().chain(&ordered.responses).all(is_whole) {
             return Ok(ordered);
         }
         let pivoted = Self::pivoted(products, control)?;
-        let gains = |(before, after): (&Regression, &Regression)| {
-            before.is_doubtful && !after.is_doubtful || after.left_over.0 * WORSE < before.left_over.0
+        let gains = |(before, after): (&Regression, &Regression)| match before.loss {
+            Loss::None => after.left_over.0 * WORSE < before.left_over.0,
+            Loss::Possible => after.loss == Loss::None && after.is_exact,
+            Loss::Certain => after.loss != Loss::Certain,
         };
         let is_better =
             pivoted.kept.len() > ordered.kept.len() || ordered.responses.iter().zip(&pivoted.responses).any(gains);

@@ -62,7 +62,7 @@ pub struct Products {
     /// Whether each column is an indicator: of a level, or of a missing value.
     pub is_indicator: Vec<bool>,
     /// Whether every column has a penalty, so that none depends on the others.
-    is_penalized: bool,
+    pub(super) is_penalized: bool,
 }
 
 impl Products {
