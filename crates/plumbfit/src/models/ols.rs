@@ -169,9 +169,13 @@ pub fn aliased_note(
     solution: &Solution,
     min_norm: bool,
 ) -> Option<Note> {
-    const EXPLAINED: usize = 10;
+    const MOST_REASONS: usize = 10;
+    const MOST_LETTERS: usize = 300;
     let mut reasons: Vec<String> = Vec::new();
-    for dependent in solution.dependent.iter().take(EXPLAINED) {
+    for dependent in solution.dependent.iter().take(MOST_REASONS) {
+        if reasons.iter().map(String::len).sum::<usize>() > MOST_LETTERS {
+            break;
+        }
         let (name, ingredients) = (&coding.names[dependent.column], solution.ingredients(products, dependent));
         reasons.push(if !ingredients.is_empty() {
             format!("`{name}` follows from {}", words::names(ingredients.iter().map(|&column| &coding.names[column])))
@@ -181,10 +185,10 @@ pub fn aliased_note(
             format!("`{name}` is zero in every row")
         });
     }
-    if solution.dependent.len() > EXPLAINED {
+    if solution.dependent.len() > reasons.len() {
         reasons.push(format!(
             "and so on for {}",
-            words::names(solution.dependent[EXPLAINED..].iter().map(|dependent| &coding.names[dependent.column]))
+            words::names(solution.dependent[reasons.len()..].iter().map(|dependent| &coding.names[dependent.column]))
         ));
     }
     let count = words::count(solution.dependent.len(), "dependent column");
