@@ -3,7 +3,9 @@
 mod active;
 mod collect;
 mod dual;
+mod gram;
 pub(crate) mod lasso;
+mod residuals;
 pub(crate) mod ridge;
 mod row_products;
 mod short;

@@ -5,7 +5,8 @@ use faer::Mat;
 
 use super::{
     Fit, Problem, Rule, Visit,
-    lasso::{Descent, Ending, Gram, Penalty, top},
+    gram::Gram,
+    lasso::{Descent, Ending, Penalty, top},
     ridge,
 };
 use crate::{
