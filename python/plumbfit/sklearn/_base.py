@@ -78,8 +78,11 @@ class Problem(NamedTuple):
     def prepared(
         self, planned: Planned, folds: Floats | None = None, at_hand: _native.Prepared | None = None
     ) -> _native.Prepared:
-        quick = at_hand or _native.Prepared.by_rows(self.arrays(folds))
-        return quick if quick and quick.keeps_digits(*planned) else _native.Prepared(self.arrays(folds))
+        if at_hand and at_hand.keeps_digits(*planned):
+            return at_hand
+        arrays = self.arrays(folds)
+        quick = None if at_hand else _native.Prepared.by_rows(arrays)
+        return quick if quick and quick.keeps_digits(*planned) else _native.Prepared(arrays)
 
     def rows(self, chosen: NDArray[np.intp]) -> "Problem":
         return self._replace(

@@ -8,7 +8,7 @@ use crate::{
     models::{bayes, penalized},
     problem::{Collected, Purpose, Summed, Wide, is_short},
     solve::Products,
-    summary::{Summary, solve_accurately},
+    summary::{Kernel, Summary, solve_accurately},
 };
 
 /// Up to this many columns, their products are affordable whatever the number of rows.
@@ -82,14 +82,16 @@ impl Job<'_> {
         let (options, control, coding) = (self.options, self.control, &transformer.coding);
         let keeps_digits =
             |lambdas: &[f64]| problem.keeps_digits(penalized::rule(options), lambdas, Purpose::Search, control);
-        if !keeps_digits(&penalized::given(options).unwrap_or_default())? {
+        let given = penalized::given(options);
+        if !keeps_digits(given.as_deref().unwrap_or_default())? {
             return Ok(None);
         }
         let curve = self.search(&problem, |lambdas| problem.leave_one_out(lambdas, control))?;
-        if !keeps_digits(&curve.iter().map(|&(lambda, _)| lambda).collect::<Vec<_>>())? {
+        // A grid's penalties are known only once it has stopped growing.
+        if given.is_none() && !keeps_digits(&curve.iter().map(|&(lambda, _)| lambda).collect::<Vec<_>>())? {
             return Ok(None);
         }
-        let is_exact = |total: &Summary| total.rounded.iter().all(|&rounded| rounded == 0.0);
+        let is_exact = |total: &Summary| total.kernel() == Kernel::Exact;
         let total = solve_accurately(&self.pass(self.source, design), |sums| Ok(Some(sums.total).filter(is_exact)))?;
         let products = Products::new(design, &total, coding)?;
         let summed = Summed::new(products, total.rows, problem.intercept, options.standardize);

@@ -72,13 +72,17 @@ impl Dual {
 
     /// The positive eigenvalues, a response's projections on their vectors, and its sum of squares on the others.
     pub fn spectrum(&self, response: usize) -> (Vec<f64>, Vec<f64>, f64) {
-        let (zeros, projections) =
-            (self.values.partition_point(|&value| value == 0.0), self.projections.col_as_slice(response));
+        let (zeros, projections) = (self.zeros(), self.projections.col_as_slice(response));
         (
             self.values[zeros..].to_vec(),
             projections[zeros..].to_vec(),
             projections[..zeros].iter().map(|projection| projection * projection).sum(),
         )
+    }
+
+    /// How many of the eigenvalues, which rise, are zero.
+    fn zeros(&self) -> usize {
+        self.values.partition_point(|&value| value == 0.0)
     }
 
     pub fn least_eigenvalue(&self) -> f64 {
@@ -124,7 +128,7 @@ impl Dual {
     /// Whether the columns reach along eigenvalues that were lost in rounding, as smooth spectra do and repeated rows do
     /// not, and `penalty` outweighs that rounding.
     fn has_faint_directions(&self, view: &View<'_>, response: usize, penalty: f64) -> bool {
-        let (zeros, trace) = (self.values.partition_point(|&value| value == 0.0), view.squares.iter().sum::<f64>());
+        let (zeros, trace) = (self.zeros(), view.squares.iter().sum::<f64>());
         zeros > 0 && penalty > 1e-13 * trace && {
             let lost = self.basis.subcols(0, zeros) * self.projections.col(response).subrows(0, zeros);
             let reach = self.slopes_of(view, &lost);

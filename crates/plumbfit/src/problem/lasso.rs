@@ -127,17 +127,15 @@ impl<C: Coordinates> Descent<C> {
     }
 
     /// Moves to the solution for `penalty`.
-    pub fn solve(&mut self, penalty: Penalty, control: Control<'_>) -> Result<Ending> {
+    pub fn solve(&mut self, mut penalty: Penalty, control: Control<'_>) -> Result<Ending> {
         self.ending.sweeps = 0;
         // At the top of a grid, rounding must not let a column in.
-        let penalty = match self.top(penalty.positive) {
-            top if (penalty.l1..=penalty.l1 * (1.0 + 1e-12)).contains(&top)
-                && self.slopes.iter().all(|&slope| slope == 0.0) =>
-            {
-                Penalty { l1: top, ..penalty }
+        if self.slopes.iter().all(|&slope| slope == 0.0) {
+            let top = self.top(penalty.positive);
+            if (penalty.l1..=penalty.l1 * (1.0 + 1e-12)).contains(&top) {
+                penalty.l1 = top;
             }
-            _ => penalty,
-        };
+        }
         // A jump far down would let in more columns than can stay, so it is taken in stages.
         let floor = penalty.l1.max(1e-6 * self.last_l1);
         while penalty.l1 > 0.0 && self.last_l1 > 4.0 * floor {
@@ -175,12 +173,12 @@ impl<C: Coordinates> Descent<C> {
             .map(|(&slope, &correlation)| slope != 0.0 || hopeful.excess(correlation) > 0.0)
             .collect();
         self.last_l1 = penalty.l1;
-        // Sweeps stop once to look for missing columns, before they spend long on the wrong ones.
+        // Sweeps stop early until no column is missing, so as not to spend long on the wrong ones.
         let mut by_sweeps = tolerance.max(GAP_IN_PASSING);
         loop {
             let working: Vec<usize> =
                 (0..is_working.len()).filter(|&j| is_working[j] && self.squares[j] > 0.0).collect();
-            let converged = self.solve_on(&working, penalty, [tolerance, by_sweeps], control)?;
+            let converged = self.solve_on(&working, penalty, tolerance, by_sweeps, control)?;
             let is_rough = !self.is_settled && by_sweeps > tolerance && self.ending.gap > tolerance * self.total;
             let mut has_grown = false;
             for (j, is_working) in is_working.iter_mut().enumerate().filter(|(_, is_working)| !**is_working) {
@@ -196,12 +194,13 @@ impl<C: Coordinates> Descent<C> {
         }
     }
 
-    /// The `tolerances` are for after a Newton step, and after sweeps.
+    /// `by_newton` and `by_sweeps` are the gaps that are allowed after each kind of move.
     fn solve_on(
         &mut self,
         working: &[usize],
         penalty: Penalty,
-        tolerances: [f64; 2],
+        by_newton: f64,
+        by_sweeps: f64,
         control: Control<'_>,
     ) -> Result<bool> {
         let sweep_cost: usize = working.iter().map(|&j| self.columns.step_cost(j)).sum();
@@ -235,7 +234,7 @@ impl<C: Coordinates> Descent<C> {
             } else {
                 batch = (batch + batch / 2).min(200);
             }
-            let tolerance = tolerances[usize::from(!self.is_settled)];
+            let tolerance = if self.is_settled { by_newton } else { by_sweeps };
             let tolerance = if active.len() > MOST_CERTAIN { tolerance.max(GAP_BY_SWEEPS) } else { tolerance };
             if self.is_optimal(working, penalty, tolerance) {
                 return Ok(true);

@@ -1,7 +1,7 @@
 //! The columns for coordinate descent as they are, where a step costs as much as the column has entries.
 
 use super::{
-    lasso::Coordinates,
+    lasso::{Coordinates, Descent},
     view::{PANEL_WIDTH, View},
 };
 use crate::kernel::dot_rounded as dot;
@@ -9,7 +9,14 @@ use crate::kernel::dot_rounded as dot;
 /// About half of a core's own cache.
 const CACHED_ENTRIES: usize = 64_000;
 
+/// From this many entering columns on, dense ones go through matrix products.
+const MANY_COLUMNS: usize = 12;
+
 impl View<'_> {
+    fn pays_to_multiply(&self, count: usize) -> bool {
+        self.is_dense && count >= MANY_COLUMNS
+    }
+
     /// As [`Coordinates::products`].
     fn products_by_panels(&self, columns: &[usize], others: &[Option<usize>]) -> Vec<Vec<f64>> {
         let mut weighted = self.panel(columns.iter().copied());
@@ -25,6 +32,11 @@ impl View<'_> {
             }
         }
         products
+    }
+
+    /// See [`top`](super::lasso::top).
+    pub fn top(&self, response: usize, positive: bool) -> f64 {
+        Descent::new(self.residuals(response)).top(positive)
     }
 
     pub fn residuals(&self, response: usize) -> Residuals<'_> {

@@ -10,6 +10,8 @@ use crate::{Control, Result, kernel};
 /// How many columns are multiplied at a time.
 pub const PANEL: usize = 512;
 
+/// From this many responses on, dense columns go through matrix products.
+const MANY_RESPONSES: usize = 6;
 /// How many responses a thread takes at a time.
 const GROUP: usize = 32;
 
@@ -127,7 +129,7 @@ fn factor(mut products: Mat<f64>, penalty: f64, control: Control<'_>) -> Result<
 /// The runs of columns that are multiplied with `count` vectors at once, if that is faster than one by one.
 fn panels(view: &View<'_>, count: usize) -> Option<impl Iterator<Item = Range<usize>> + use<>> {
     let size = view.factors.len();
-    view.pays_to_multiply(count)
+    (view.is_dense && count >= MANY_RESPONSES)
         .then(|| (0..size).step_by(PANEL_WIDTH).map(move |first| first..size.min(first + PANEL_WIDTH)))
 }
 

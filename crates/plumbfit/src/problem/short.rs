@@ -31,8 +31,11 @@ impl Wide {
         }
         if rule.l1_ratio > 0.0 || rule.positive {
             // A search is in `f64` on the sums too.
-            let is_ordinary = |response: usize| penalty.l1 >= 1e-4 * self.top(response, rule.positive);
-            return Ok(purpose == Purpose::Search || (0..self.responses()).all(is_ordinary));
+            if purpose == Purpose::Search {
+                return Ok(true);
+            }
+            let view = View::new(self, None, control);
+            return Ok((0..self.responses()).all(|response| penalty.l1 >= 1e-4 * view.top(response, rule.positive)));
         }
         let view = View::new(self, None, control);
         let trace: f64 = view.squares.iter().sum();

@@ -17,7 +17,8 @@ pub struct View<'a> {
     control: Control<'a>,
     /// Runs of columns with about as many entries, which threads share out.
     runs: Vec<Range<usize>>,
-    is_dense: bool,
+    /// Whether columns are worth writing out in panels, to be multiplied with many vectors at once.
+    pub is_dense: bool,
     /// Zero for the rows that are left out.
     pub weights: Vec<f64>,
     pub weight: f64,
@@ -32,8 +33,7 @@ pub struct View<'a> {
 /// A run has at least this many entries.
 const RUN_ENTRIES: usize = 200_000;
 
-/// From this many vectors on, dense columns go through matrix products, so many columns at a time.
-const MANY_VECTORS: usize = 12;
+/// How many dense columns go through a matrix product at a time.
 pub const PANEL_WIDTH: usize = 64;
 
 /// They depend on the columns alone, so that sums are the same on any number of threads.
@@ -226,10 +226,5 @@ impl<'a> View<'a> {
             self.wide.columns[j].add_to(target, self.factors[j]);
         }
         panel
-    }
-
-    /// Whether columns are better written out in panels, to be multiplied with `count` vectors at once.
-    pub fn pays_to_multiply(&self, count: usize) -> bool {
-        self.is_dense && count >= MANY_VECTORS
     }
 }

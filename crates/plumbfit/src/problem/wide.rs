@@ -231,7 +231,7 @@ impl Problem for Wide {
     }
 
     fn top(&self, response: usize, positive: bool) -> f64 {
-        Descent::new(View::new(self, None, Control::default().alone()).residuals(response)).top(positive)
+        View::new(self, None, Control::default().alone()).top(response, positive)
     }
 
     fn variation(&self, fold: Option<usize>, response: usize, centred: bool) -> f64 {

@@ -30,16 +30,19 @@ impl Solution {
         if self.dependent.is_empty() {
             return Ok((self, slopes));
         }
-        let is_spoilt = |(response, regression): (usize, &Regression)| {
-            let excess = products.rss(response, &slopes[response]).0 - WORSE * regression.left_over.0;
-            products.is_visible(regression.column, excess.sqrt())
+        let sums_of = |slopes: &[Doubles]| -> Vec<Double> {
+            slopes.iter().enumerate().map(|(response, slopes)| products.rss(response, slopes)).collect()
         };
-        if !self.is_pivoted && self.responses.iter().enumerate().any(is_spoilt) {
+        let is_spoilt = |(regression, rss): (&Regression, &Double)| {
+            products.is_visible(regression.column, (rss.0 - WORSE * regression.left_over.0).sqrt())
+        };
+        let mut sums = sums_of(&slopes);
+        if !self.is_pivoted && self.responses.iter().zip(&sums).any(is_spoilt) {
             self = Self::pivoted(products, control)?;
             slopes = self.shorten(products, control)?;
+            sums = sums_of(&slopes);
         }
-        for (response, regression) in self.responses.iter_mut().enumerate() {
-            let rss = products.rss(response, &slopes[response]);
+        for (regression, rss) in self.responses.iter_mut().zip(sums) {
             if products.is_visible(regression.column, (rss - regression.left_over).0.abs().sqrt()) {
                 (regression.left_over, regression.is_exact) = (rss, false);
             }

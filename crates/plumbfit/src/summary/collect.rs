@@ -125,12 +125,12 @@ pub fn solve_even_without_rows<'a, T>(pass: &'a Pass<'a>, solve: impl Fn(Sums) -
     check_size(pass.design, limits::COEFFICIENTS, |_| 1)?;
     let products = (pass.design.dense.len() as u64 + 1).pow(2) / 2;
     // With no more rows than columns, some depend on the others.
-    let is_small = pass.source.expected_rows().is_some_and(|rows| {
+    let is_small_or_short = pass.source.expected_rows().is_some_and(|rows| {
         rows.saturating_mul(products) <= SMALL || rows <= (pass.design.dense.len() - pass.design.responses) as u64
     });
     // What cannot be read twice has no second chance.
     if pass.source.is_repeatable()
-        && !is_small
+        && !is_small_or_short
         && let Some(sums) = summarize_fast(pass)?
         && sums.total.dense_columns_are_apart(pass.design, pass.control)?
         && let Some(solution) = solve(sums)?
